@@ -1,0 +1,1 @@
+"""The MONAI Deploy application: a folder of DICOM and a report in, DICOM results out."""

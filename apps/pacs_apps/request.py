@@ -1,0 +1,74 @@
+"""What the application is asked beside the images, and what it answers."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pacs_models.finding import Finding
+from pacs_models.roles import Role
+from pacs_models.schema import Schema
+from pacs_models.tasks import Code
+
+REQUEST = "request.json"  # in the input folder of a MAP
+OUTCOME = "outcome.json"  # in the output folder
+
+
+class RoleRule(Schema):
+    """A site's word on series whose description matches a regular expression. No role means never use them."""
+
+    description: str
+    role: Role | None = None
+
+
+class SourceReport(Schema):
+    text: str
+    accession: str = ""
+    status: str = "final"
+    reported_at: datetime | None = None
+
+
+class SrStyle(Schema):
+    """What a destination's viewer needs of an SR."""
+
+    title: Code | None = None  # by default one that OHIF shows as text
+    sop_class: Literal["comprehensive_3d", "comprehensive", "enhanced"] = "comprehensive_3d"
+    summary_image: bool = True
+
+
+class ResultRequest(Schema):
+    """One result to write, for one destination."""
+
+    folder: str = "."  # within the output folder
+    style: SrStyle = SrStyle()
+    version: int = 1
+    predecessor: Path | None = None  # the SR that this one supersedes
+
+
+class Request(Schema):
+    """A result is written when there is a finding to state, or a predecessor that no longer holds."""
+
+    format: Literal[1] = 1
+    route: str = ""  # names the result's series
+    report: SourceReport | None = None  # with none, report models give no finding at all
+    order: str = ""  # the ordered procedure, in words
+    role_rules: tuple[RoleRule, ...] = ()
+    unfinished: dict[str, str] = {}  # series UID to the reason why it may be incomplete; such a series is unfit
+    concepts: bool = False  # also state the report's concepts, coded
+    note: str = ""  # why this version exists, as in "The report was withdrawn."; stated first in the result
+    withdraw: bool = False  # analyse nothing: each result only retracts its predecessor, under the same patient
+    results: tuple[ResultRequest, ...] = (ResultRequest(),)
+    cache: Path | None = None  # a folder of this case's own, where image findings are kept for the next version
+
+
+class WrittenResult(Schema):
+    folder: str
+    files: tuple[str, ...]  # within `folder`, in the order of sending; the SR is the last
+    sentences: tuple[str, ...]  # the SR's text items, for an HL7 destination and the console
+
+
+class Outcome(Schema):
+    format: Literal[1] = 1
+    findings: tuple[Finding, ...] = ()  # abstentions too
+    results: tuple[WrittenResult, ...] = ()
+    demo: bool = False  # a demo model took part
+    seconds: dict[str, float] = {}  # by stage

@@ -1,0 +1,1 @@
+"""Tasks, report text, image preprocessing, networks, training and evaluation."""

@@ -1,0 +1,12 @@
+"""Import this module before monai.
+
+Once the MONAI Deploy SDK is installed, `import monai` loads holoscan, which needs libcudart even with no GPU.
+The loader does not search the wheel that holds it.
+"""
+
+import ctypes
+from importlib.metadata import distribution
+
+ctypes.CDLL(
+    str(distribution("nvidia-cuda-runtime").locate_file("nvidia/cu13/lib/libcudart.so.13")), mode=ctypes.RTLD_GLOBAL
+)

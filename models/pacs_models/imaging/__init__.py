@@ -1,0 +1,1 @@
+"""Image preprocessing: native volumes to stripped volumes on the standard grid."""

@@ -1,0 +1,3 @@
+from pacs_bridge.cli import main
+
+main()

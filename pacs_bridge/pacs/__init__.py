@@ -1,0 +1,1 @@
+"""Clients of a PACS: DIMSE, DICOMweb and the REST API of Orthanc."""
