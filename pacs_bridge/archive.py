@@ -1,0 +1,73 @@
+"""The files of a case: `studies/<ab>/<hash of the study UID>/` with `images/`, `results/` and `cache/`."""
+
+import hashlib
+import os
+import re
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+PLAIN_UID = re.compile(r"[0-9][0-9.]{0,63}")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:32]
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def make_folder(folder: Path) -> None:
+    """Make a folder, and any parents, so that it outlasts a power cut."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        sync(folder.parent)
+
+
+@dataclass(frozen=True)
+class Archive:
+    root: Path
+
+    @property
+    def scratch(self) -> Path:
+        """Files on their way in. Nothing here has been acknowledged."""
+        return self.root / "scratch"
+
+    def case(self, study_uid: str) -> Path:
+        name = digest(study_uid)
+        return self.root / "studies" / name[:2] / name
+
+    def images(self, study_uid: str) -> Path:
+        return self.case(study_uid) / "images"
+
+    def cache(self, study_uid: str) -> Path:
+        return self.case(study_uid) / "cache"
+
+    def result(self, study_uid: str, result_uid: str) -> Path:
+        return self.case(study_uid) / "results" / result_uid
+
+    def image_files(self, study_uid: str) -> list[Path]:
+        return list(self.images(study_uid).glob("*.dcm"))
+
+    def store(self, folder: Path, sop_uid: str, part10: bytes) -> None:
+        """Return once the object is on disk. The same bytes again leave the file as it is; others replace it."""
+        path = folder / f"{sop_uid if PLAIN_UID.fullmatch(sop_uid) else digest(sop_uid)}.dcm"
+        known = path.exists()
+        if not known or path.read_bytes() != part10:
+            partial = self.scratch / uuid.uuid4().hex
+            try:
+                partial.write_bytes(part10)
+                if known:
+                    sync(partial)  # An acknowledged copy is about to go.
+                partial.replace(path)
+            except OSError:
+                partial.unlink(missing_ok=True)
+                raise
+        sync(path)
+        sync(folder)

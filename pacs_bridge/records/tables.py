@@ -1,0 +1,250 @@
+"""The tables. Times are seconds since the epoch. A change here needs a migration."""
+
+import time
+import uuid
+from datetime import date
+from enum import StrEnum
+from typing import Annotated, Any
+
+from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, Text, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+
+class State(StrEnum):
+    """Of a case, from what needs a person most to what needs nobody."""
+
+    HELD = "held"
+    FAILED = "failed"
+    ANALYSING = "analysing"
+    DELIVERING = "delivering"
+    RECEIVING = "receiving"
+    WAITING = "waiting"
+    DONE = "done"
+    SKIPPED = "skipped"
+    DISMISSED = "dismissed"
+
+
+class Carriage(StrEnum):
+    OPEN = "open"
+    ENDED = "ended"
+    ABORTED = "aborted"
+
+
+class Progress(StrEnum):
+    """Of a run, a result's delivery or a fetch."""
+
+    PENDING = "pending"
+    DONE = "done"
+    FAILED = "failed"
+    CAPPED = "capped"  # held back by the route's hourly cap
+    UNSENT = "unsent"  # in shadow, or superseded before it went
+
+
+def new_uid() -> str:
+    return uuid.uuid4().hex
+
+
+Id = Annotated[int, mapped_column(primary_key=True)]
+Now = Annotated[float, mapped_column(default=time.time)]
+Words = Annotated[str, mapped_column(default="")]
+Count = Annotated[int, mapped_column(default=0)]
+Flag = Annotated[bool, mapped_column(default=False)]
+CaseId = Annotated[int, mapped_column(ForeignKey("cases.id", ondelete="CASCADE"), index=True)]
+MessageId = Annotated[int, mapped_column(ForeignKey("messages.id", ondelete="CASCADE"), index=True)]
+
+
+class Table(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map = {str: Text, float: Double, dict[str, Any]: JSON}  # noqa: RUF012
+
+
+class Case(Table):
+    __tablename__ = "cases"
+    __table_args__ = (Index(None, "state", "id"),)
+    id: Mapped[Id]
+    study_uid: Mapped[str] = mapped_column(unique=True)
+    accession: Mapped[Words] = mapped_column(index=True)
+    patient_id: Mapped[Words] = mapped_column(index=True)
+    issuer: Mapped[Words]
+    patient_name: Mapped[Words]
+    birth_date: Mapped[date | None]
+    study_date: Mapped[date | None]
+    description: Mapped[Words]
+    state: Mapped[str] = mapped_column(default=State.RECEIVING)
+    reason: Mapped[Words]
+    instances: Mapped[Count]
+    reports: Mapped[Count]
+    created_at: Mapped[Now]
+    updated_at: Mapped[Now] = mapped_column(index=True)
+    due_at: Mapped[float | None] = mapped_column(index=True)  # when to review it next
+    revision: Mapped[Count]  # rises with every change, so that a review of older facts is thrown away
+    dismissed: Mapped[Flag]
+    forced: Mapped[Flag]  # a person asked for it, whatever its age
+
+
+class Transfer(Table):
+    """The part of one series, under one patient ID, that one association or one fetch brought."""
+
+    __tablename__ = "transfers"
+    id: Mapped[Id]
+    case_id: Mapped[CaseId]
+    association: Mapped[str] = mapped_column(index=True)
+    receiver: Mapped[str]
+    calling_ae: Mapped[Words]
+    called_ae: Mapped[Words]
+    series_uid: Mapped[str] = mapped_column(index=True)
+    modality: Mapped[Words]
+    description: Mapped[Words]
+    patient_id: Mapped[Words]
+    issuer: Mapped[Words]
+    carriage: Mapped[str] = mapped_column(default=Carriage.OPEN, index=True)
+    cut: Mapped[Flag]  # the last series of an aborted association
+    counted: Mapped[Flag]  # the PACS lists nothing of the series that is not here
+    started_at: Mapped[Now]
+    last_image_at: Mapped[Now]
+
+
+class Message(Table):
+    """An HL7 frame, as received."""
+
+    __tablename__ = "messages"
+    id: Mapped[Id]
+    digest: Mapped[str] = mapped_column(unique=True)
+    received_at: Mapped[Now] = mapped_column(index=True)
+    type: Mapped[Words]
+    error: Mapped[str | None] = mapped_column(index=True)
+    raw: Mapped[bytes] = mapped_column(deferred=True)
+
+
+class Document(Table):
+    """A version of a report, or an order, read from a message."""
+
+    __tablename__ = "documents"
+    id: Mapped[Id]
+    message_id: Mapped[MessageId]
+    kind: Mapped[str]  # report or order
+    production: Mapped[bool]
+    content: Mapped[str]  # pacs_hl7's Report or Order, as JSON
+
+
+class DocumentKey(Table):
+    """An accession number or study UID that a document names."""
+
+    __tablename__ = "document_keys"
+    key: Mapped[str] = mapped_column(primary_key=True)
+    document_id: Mapped[int] = mapped_column(
+        ForeignKey("documents.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
+
+
+class Merge(Table):
+    """Two IDs of one person. Merges outlive their messages."""
+
+    __tablename__ = "merges"
+    prior: Mapped[str] = mapped_column(primary_key=True)
+    prior_issuer: Mapped[str] = mapped_column(primary_key=True)
+    surviving: Mapped[str] = mapped_column(primary_key=True, index=True)
+    surviving_issuer: Mapped[str] = mapped_column(primary_key=True)
+    merged_at: Mapped[Now]
+
+
+class Verdict(Table):
+    """A person's word on whether reports with these particulars belong to this case."""
+
+    __tablename__ = "verdicts"
+    case_id: Mapped[CaseId] = mapped_column(primary_key=True)
+    particulars: Mapped[str] = mapped_column(primary_key=True)
+    belongs: Mapped[bool]
+
+
+class Work:
+    """A row that the dispatcher hands to a worker at `due_at`, and again until a worker clears that."""
+
+    id: Mapped[Id]
+    uid: Mapped[str] = mapped_column(default=new_uid, unique=True)
+    created_at: Mapped[Now]
+    finished_at: Mapped[float | None]
+    due_at: Mapped[float | None] = mapped_column(index=True)
+    urgent: Mapped[Flag]
+    progress: Mapped[str] = mapped_column(default=Progress.PENDING)
+    attempts: Mapped[Count]
+    reason: Mapped[Words]
+
+    def finish(self, progress: Progress, reason: str = "") -> None:
+        self.progress, self.reason, self.due_at, self.finished_at = progress, reason, None, time.time()
+
+
+class Run(Work, Table):
+    """One pass of the application, for one route and destination."""
+
+    __tablename__ = "runs"
+    case_id: Mapped[CaseId]
+    route: Mapped[str]
+    destination: Mapped[str]  # empty in shadow
+    fingerprint: Mapped[Words]  # of its input
+    report_digest: Mapped[Words]
+    outcome: Mapped[dict[str, Any] | None]  # pacs_apps' Outcome
+
+
+class Result(Work, Table):
+    """One version of what a destination is told. Its files are in the archive under its `uid`."""
+
+    __tablename__ = "results"
+    __table_args__ = (UniqueConstraint("case_id", "route", "destination", "version"), Index(None, "created_at"))
+    case_id: Mapped[CaseId]
+    route: Mapped[str]
+    destination: Mapped[str]
+    version: Mapped[int]
+    content: Mapped[str]  # a digest of what it says
+    outcome: Mapped[dict[str, Any]]
+    withdrawal: Mapped[Flag]
+    retract: Mapped[Words]  # why a person wants it withdrawn
+    failing_since: Mapped[float | None]
+
+
+class Fetch(Work, Table):
+    """A study to get, or to complete, from a PACS."""
+
+    __tablename__ = "fetches"
+    __table_args__ = (UniqueConstraint("key", "route"),)
+    key: Mapped[str]  # the study UID, else the likeliest accession number
+    route: Mapped[str]
+    exam: Mapped[str]  # pacs_hl7's Exam, as JSON
+    wanted_at: Mapped[Now]
+
+
+class Event(Table):
+    """A line of a case's timeline."""
+
+    __tablename__ = "events"
+    id: Mapped[Id]
+    case_id: Mapped[CaseId]
+    at: Mapped[Now]
+    text: Mapped[str]
+
+
+class Audit(Table):
+    """Who viewed or changed what, and what was sent where. It outlives the case."""
+
+    __tablename__ = "audit"
+    id: Mapped[Id]
+    at: Mapped[Now]
+    actor: Mapped[str]
+    action: Mapped[str]
+    subject: Mapped[Words] = mapped_column(index=True)  # a study UID, a route or a model
+
+
+class Mark(Table):
+    """A small named value: a paused route, a worker's heartbeat, a place in a change feed."""
+
+    __tablename__ = "marks"
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[float]
