@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from pacs_models.errors import InputError
 from pacs_models.finding import Side
+from pacs_models.imaging.geometry import apply, to_image
 from pacs_models.imaging.grid import Grid
 from pacs_models.roles import Role
 
@@ -69,7 +70,7 @@ class Canvas:
     def scanner(cls, spacing: float | Triple, pose: Pose) -> "Canvas":
         """Axial slices through the whole head. The field of view follows the shift, as a radiographer's would."""
         steps = np.broadcast_to(np.asarray(spacing, float), 3)
-        if not (FINEST_MM <= steps.min() and steps.max() <= 10):
+        if not (steps.min() >= FINEST_MM and steps.max() <= 10):
             raise InputError(f"A phantom's voxels measure {FINEST_MM} to 10 mm, not {spacing}.")
         shape = np.ceil(FIELD_MM / steps).astype(int)
         to_patient = np.diag([*steps, 1.0])
@@ -118,16 +119,11 @@ class Canvas:
 
     def deposit(self, points: Points, amounts: Points) -> Volume:
         """Spreads amounts (value × mm³) at points of the anatomy over the voxels: thin things keep their total."""
-        inverse = np.linalg.inv(self.to_anatomy)
-        index = np.rint(points @ inverse[:3, :3].T + inverse[:3, 3]).astype(int)
+        index = np.rint(apply(np.linalg.inv(self.to_anatomy), points)).astype(int)
         seen = ((index >= 0) & (index < self.shape)).all(axis=1)
         totals = np.zeros(self.shape, np.float32)
         np.add.at(totals, tuple(index[seen].T), (amounts[seen] / self.spacing.prod()).astype(np.float32))
         return np.asarray(ndimage.gaussian_filter(totals, 0.45, radius=1))
 
     def image(self, volume: Volume | NDArray[np.bool_]) -> sitk.Image:
-        image = sitk.GetImageFromArray(volume.T.astype(np.uint8 if volume.dtype == bool else np.float32))
-        image.SetSpacing(self.spacing.tolist())
-        image.SetOrigin(self.to_patient[:3, 3].tolist())
-        image.SetDirection((self.to_patient[:3, :3] / self.spacing).ravel().tolist())
-        return image
+        return to_image(volume if volume.dtype == bool else volume.astype(np.float32), RAS_TO_LPS @ self.to_patient)

@@ -24,6 +24,12 @@ COARSE = Grid((40, 48, 40), 4.0)
 TABLE = "dataset.csv"
 
 
+def whole_head(spacing: float) -> Grid:
+    """The standard grid's field of view in voxels of another size."""
+    x, y, z = (round(length / spacing) for length in Grid().shape)
+    return Grid((x, y, z), spacing)
+
+
 def write_cohort(
     folder: Path,
     kind: Kind,
@@ -59,7 +65,6 @@ def write_cohort(
         for column, image in (files | ({"mask": phantom.mask} if kind == "mri" else {})).items():
             row[column] = f"{name}/{column}.nii.gz"
             sitk.WriteImage(image, folder / f"{name}/{column}.nii.gz")
-        sitk.WriteImage(phantom.brain_mask, folder / name / "brain_mask.nii.gz")
         rows.append(row | {"text": phantom.report, "side": phantom.side} | phantom.labels)
     with (folder / TABLE).open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(rows[0]))

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
+from importlib.metadata import distribution
 from typing import Literal
 
 import nibabel as nib
@@ -14,6 +13,7 @@ from scipy import ndimage
 from pacs_models.phantoms.canvas import Canvas, Triple, Volume
 
 Tissue = Literal["grey", "white", "fluid", "bone", "marrow", "fat", "muscle"]
+TEMPLATE = "nilearn/datasets/data/mni_icbm152_{}_tal_nlin_sym_09a_converted.nii.gz"
 TEMPLATE_ORIGIN = np.array([-98.0, -134.0, -72.0])
 
 
@@ -37,9 +37,7 @@ def _image(volume: Volume, spacing: float, origin: Triple | np.ndarray) -> sitk.
 def _template(name: str, shrink: int) -> sitk.Image:
     if shrink > 1:
         return sitk.BinShrink(_template(name, 1), [shrink] * 3)
-    spec = find_spec("nilearn")  # Importing it would take seconds.
-    assert spec and spec.origin
-    path = Path(spec.origin).parent / f"datasets/data/mni_icbm152_{name}_tal_nlin_sym_09a_converted.nii.gz"
+    path = str(distribution("nilearn").locate_file(TEMPLATE.format(name)))
     volume = nib.Nifti1Image.from_filename(path).get_fdata(dtype=np.float32)[:-1, :-1, :-1]
     return _image(volume / volume.max(), 1.0, TEMPLATE_ORIGIN)
 

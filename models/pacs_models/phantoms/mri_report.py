@@ -15,10 +15,12 @@ ENGLISH = {
     "since last month|of recent onset].",
     "technique": "[Multiplanar|Multisequence] MRI of the brain [before and after|without and with] gadolinium.",
     "mass": "[There is an intra-axial mass in the {place}, measuring {size}|An intra-axial mass of {size} "
-    "[is centred in|lies in|expands] the {place}|The {place} [contains|harbours] an intra-axial mass measuring {size}].",
+    "[is centred in|lies in|expands] the {place}|"
+    "The {place} [contains|harbours] an intra-axial mass measuring {size}].",
     "none": "[It does not enhance|There is no enhancement after contrast|The lesion is non-enhancing].",
     "patchy": "[It shows|There is] [faint|mild|minimal] [patchy|wispy] enhancement.",
-    "ring": "[It shows|There is] [thick|irregular|nodular] [ring|rim|peripheral] enhancement [around|with] central necrosis.",
+    "ring": "[It shows|There is] [thick|irregular|nodular] [ring|rim|peripheral] enhancement "
+    "[around|with] central necrosis.",
     "solid": "[It shows|There is] [avid|intense] [homogeneous|uniform] solid enhancement.",
     "much oedema": "[Extensive|Marked] [vasogenic|surrounding] [edema|oedema] [is present|effaces the nearby sulci].",
     "little oedema": "[There is little|There is only minimal] [surrounding|adjacent] [edema|oedema].",
