@@ -38,7 +38,7 @@ def test_tumour_lies_on_the_side_that_the_report_names(side):
     assert centre(phantom.mask)[0] * LPS_SIGN[side] > 15
     flair, mask = array(phantom.volumes["flair"]), array(phantom.mask) > 0
     assert flair[mask].mean() > 1.15 * flair[mask[:, :, ::-1]].mean()
-    assert side in phantom.report and OTHER[side] not in phantom.report
+    assert side in phantom.report.split() and OTHER[side] not in phantom.report.split()
     chinese = mri_phantom(3, roles=[], spacing=8, side=side, language="zh").report
     assert ("左侧" in chinese, "右侧" in chinese) == (side == "left", side == "right")
 
