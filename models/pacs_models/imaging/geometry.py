@@ -10,7 +10,7 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 
 from pacs_models.errors import InputError
-from pacs_models.imaging.grid import Grid, Preprocessed
+from pacs_models.imaging.grid import CENTRE_RAS, Grid, Preprocessed
 from pacs_models.roles import Role
 
 Matrix = NDArray[np.float64]
@@ -71,10 +71,20 @@ def shrink(image: sitk.Image, spacing: float) -> sitk.Image:
     return sitk.Cast(sitk.BinShrink(image, factors.astype(int).tolist()), sitk.sitkFloat32)  # type: ignore[no-any-return]
 
 
-def in_view(image: sitk.Image, points: NDArray[Any]) -> Mask:
-    """Which of the native RAS `points` the scan covers."""
-    index = apply(np.linalg.inv(affine_of(image)), points)
-    return np.asarray(((index >= -0.5) & (index <= np.array(image.GetSize()) - 0.5)).all(axis=-1))
+def array_of(image: sitk.Image) -> NDArray[Any]:
+    """A copy of the voxels, indexed [i, j, k] as `affine_of` expects."""
+    return np.ascontiguousarray(sitk.GetArrayViewFromImage(image).T)
+
+
+def centre_of(mask: Mask, affine: Matrix) -> NDArray[np.float64]:
+    profiles = (mask.sum(axis=others) for others in ((1, 2), (0, 2), (0, 1)))
+    return apply(affine, np.array([np.average(np.arange(len(profile)), weights=profile) for profile in profiles]))
+
+
+def box(centre: tuple[float, float, float] | NDArray[Any], grid: Grid, size: NDArray[Any] | None = None) -> Matrix:
+    """The pose that moves the middle of `grid` to `centre` and, if a `size` in mm is given, stretches it to that."""
+    scale = np.ones(3) if size is None else size / (grid.spacing * np.array(grid.shape))
+    return translation(np.array(centre)) @ np.diag([*scale, 1.0]) @ translation(-np.array(CENTRE_RAS))
 
 
 def labels_to_grid(labels: sitk.Image, head: Preprocessed, role: Role) -> NDArray[np.uint8]:

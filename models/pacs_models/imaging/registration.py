@@ -16,6 +16,7 @@ from scipy.spatial.transform import Rotation
 from pacs_models.imaging.geometry import Mask, Matrix, Voxels, affine_of, apply, translation
 
 BINS = 24
+POINTS = 20_000
 _RADIUS = 45.0  # mm: makes a step in the matrix move the points as far as a step in translation
 _STIFFNESS = 0.5  # the price, in nats, of a squared logarithmic stretch
 _PARZEN = ndimage.gaussian_filter1d(np.eye(BINS), 0.7, axis=0)
@@ -31,7 +32,7 @@ class Fixed:
     bins: NDArray[np.intp]
 
     @classmethod
-    def sample(cls, voxels: Voxels, where: Mask, affine: Matrix, count: int = 20_000) -> "Fixed":
+    def sample(cls, voxels: Voxels, where: Mask, affine: Matrix, count: int = POINTS) -> "Fixed":
         random = np.random.default_rng(0)
         candidates = np.flatnonzero(where)
         chosen = random.choice(candidates, count)
@@ -54,6 +55,10 @@ class Moving:
             voxels = ndimage.gaussian_filter(voxels, blur / np.array(image.GetSpacing()[::-1]), truncate=2.5)
         return cls(voxels, np.linalg.inv(affine_of(image)[:, [2, 1, 0, 3]]))
 
+    def sees(self, points: NDArray[np.float64]) -> Mask:
+        index = apply(self.to_index, points)
+        return np.asarray(((index > -0.5) & (index < np.array(self.voxels.shape) - 0.5)).all(axis=1))
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -61,24 +66,43 @@ class Fit:
     information: float  # in nats
 
 
-def starts(fixed_centre: NDArray[np.float64], moving_centre: NDArray[np.float64]) -> list[Matrix]:
-    """Centre on centre: as the patient lay, then turned."""
+def search(fixed: Fixed, moving: Moving, start: Matrix) -> list[Matrix]:
+    """Rough rigid fits from `start` and from turns of it, best first, without those that found the same place."""
+    centre = fixed.points.mean(axis=0)
     turns = np.tile(np.eye(4), (len(_TURNS), 1, 1))
     turns[:, :3, :3] = Rotation.from_euler("xyz", _TURNS, degrees=True).as_matrix()
-    return [translation(moving_centre) @ turn @ translation(-fixed_centre) for turn in turns]
+    starts = start @ translation(centre) @ turns @ translation(-centre)
+    fits = [register(fixed, moving, turned, rigid=True, count=2500, steps=12) for turned in starts]
+    distinct: list[Matrix] = []
+    for fit in sorted(fits, key=lambda fit: -fit.information):
+        if all(distance(fit.matrix, other, fixed.points[:100]) > 10 for other in distinct):
+            distinct.append(fit.matrix)
+    return distinct
 
 
-def register(fixed: Fixed, moving: Moving, start: Matrix, *, rigid: bool, count: int, steps: int = 30) -> Fit:
+def distance(one: Matrix, other: Matrix, points: NDArray[Any]) -> float:
+    """The mean distance in mm between the places to which two matrices take `points`."""
+    return float(np.linalg.norm(apply(one, points) - apply(other, points), axis=-1).mean())
+
+
+def information(fixed: Fixed, moving: Moving, matrix: Matrix) -> float:
+    """Mutual information in nats, over the points in view."""
+    seen = moving.sees(apply(matrix, fixed.points))
+    index = apply(moving.to_index @ matrix, fixed.points[seen]).T.astype(np.float32)
+    return _information(fixed.bins[seen], _interpolate(moving.voxels, index)[0])[0] if seen.any() else 0.0
+
+
+def register(fixed: Fixed, moving: Moving, start: Matrix, *, rigid: bool, count: int = POINTS, steps: int = 30) -> Fit:
     """The best matrix near `start`, judged on those of the first `count` points that `start` puts in view."""
-    index = apply(moving.to_index @ start, fixed.points[:count])
-    seen = ((index > -0.5) & (index < np.array(moving.voxels.shape) - 0.5)).all(axis=1)
-    if seen.sum() < 0.1 * len(seen) or min(moving.voxels.shape) < 2:
+    seen = moving.sees(apply(start, fixed.points[:count]))
+    if seen.sum() < 0.1 * len(seen):
         return Fit(start, 0.0)
     points, bins = fixed.points[:count][seen], fixed.bins[:count][seen]
     centre = points.mean(axis=0)
     offsets = np.vstack([(points - centre).T, np.ones(len(points))]).astype(np.float32)
     to_index = (moving.to_index @ start @ translation(centre))[:3]
-    stretched = np.zeros((3, 3)) if rigid else linalg.logm(start[:3, :3].T @ start[:3, :3]).real / 2
+    _, scales, axes = np.linalg.svd(start[:3, :3])
+    stretched = axes.T @ np.diag(np.log(scales)) @ axes
 
     def project(linear: Matrix) -> Matrix:
         return (linear - linear.T) / 2 if rigid else linear
@@ -92,12 +116,12 @@ def register(fixed: Fixed, moving: Moving, start: Matrix, *, rigid: bool, count:
     def cost(parameters: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         generator, step = unpack(parameters)
         values, slopes = _interpolate(moving.voxels, (to_index @ step).astype(np.float32) @ offsets)
-        information, pull = _information(bins, values)
+        shared, pull = _information(bins, values)
         by_step = -to_index[:, :3].T @ np.einsum("in,jn->ij", slopes * pull, offsets)
         stretch = stretched + (generator + generator.T) / 2
         by_generator = linalg.expm_frechet(generator.T, by_step[:, :3], compute_expm=False) + 2 * _STIFFNESS * stretch
         gradient = np.concatenate([project(by_generator).ravel() / _RADIUS, by_step[:, 3]])
-        return _STIFFNESS * float((stretch**2).sum()) - information, gradient
+        return _STIFFNESS * float((stretch**2).sum()) - shared, gradient
 
     options = {"maxiter": steps, "maxfun": 2 * steps, "ftol": 1e-5}
     best = optimize.minimize(cost, np.zeros(12), jac=True, method="L-BFGS-B", bounds=[(-60, 60)] * 12, options=options)

@@ -1,0 +1,66 @@
+"""A stripped head on the template: what the MRI and CTA paths have in common."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from pacs_models.imaging.geometry import (
+    Mask,
+    Matrix,
+    Voxels,
+    affine_of,
+    array_of,
+    centre_of,
+    resample,
+    to_image,
+    translation,
+)
+from pacs_models.imaging.grid import Grid
+from pacs_models.imaging.registration import Fixed, Moving, register, search
+from pacs_models.imaging.template import WORK, template
+
+ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """A head that has passed the gate."""
+
+    pose: Matrix
+    mask: Mask  # on the WORK grid
+    scores: dict[str, float]
+
+    def mask_on(self, grid: Grid) -> Mask:
+        smooth = ndimage.gaussian_filter(self.mask.astype(np.float32), 0.7, radius=1)
+        return resample(to_image(smooth, WORK.affine), np.eye(4), grid) > 0.5
+
+
+def poses_by_shape(mask: sitk.Image) -> list[Matrix]:
+    """Poses that lay the template's outline on that of a native brain mask, best first."""
+    inside = array_of(mask) > 0.5
+    if not inside.any():
+        return []
+    start = translation(centre_of(inside, affine_of(mask)) - template().centre)
+    moving = Moving.of(mask, blur=4)
+    rough = search(_outline(2.0), moving, start)[:ATTEMPTS]
+    return [register(_outline(2.0), moving, pose, rigid=False, count=5000).matrix for pose in rough]
+
+
+def refine_by_shape(mask: sitk.Image, pose: Matrix) -> Matrix:
+    return register(_outline(1.0), Moving.of(mask, blur=2), pose, rigid=False).matrix
+
+
+def view(image: sitk.Image, pose: Matrix, outside: float = 0.0) -> tuple[Voxels, Mask]:
+    """The image on the `WORK` grid, and the part of that grid which it covers."""
+    voxels = resample(image, pose, WORK, np.nan)
+    seen = ~np.isnan(voxels)
+    return np.where(seen, voxels, np.float32(outside)), seen
+
+
+@functools.cache
+def _outline(blur: float) -> Fixed:
+    brain = ndimage.gaussian_filter(template().brain.astype(np.float32), blur)
+    return Fixed.sample(brain, abs(template().distance) < 8 * blur, WORK.affine)

@@ -1,0 +1,94 @@
+"""The quality gate: is this mask a whole brain and no more, and does the pose put it on the template?"""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from pacs_models.errors import UnfitInput
+from pacs_models.imaging.geometry import Mask, Matrix
+from pacs_models.imaging.template import WORK, coordinates, region, template
+from pacs_models.roles import Role
+
+Start = TypeVar("Start")
+Result = TypeVar("Result")
+_ML = WORK.spacing**3 / 1000
+
+
+class Refusal(UnfitInput):
+    """`role` is the volume at fault, and `scores` are those that the gate had reached."""
+
+    def __init__(self, reason: str, role: Role | None = None, scores: dict[str, float] | None = None) -> None:
+        super().__init__(reason)
+        self.role = role
+        self.scores = scores or {}
+
+
+@dataclass(frozen=True)
+class Limit:
+    fault: str
+    low: float = -math.inf
+    high: float = math.inf
+
+
+# In the order in which they are checked, so that the reason given is the first cause.
+LIMITS = {
+    "determinant": Limit("was registered as its mirror image", low=1e-6),
+    "overlap": Limit("shows no whole brain that fits the template", low=0.87),
+    "coverage": Limit("does not cover enough of the brain", low=0.85),
+    "brain_ml": Limit("shows no brain of an adult's size", 800, 2300),
+    "stretch": Limit("shows a brain of implausible proportions", high=1.35),
+    "missing_ml": Limit("lacks a part of the brain", high=40),
+    "face_ml": Limit("could not be stripped of the eyes and face", high=0.5),
+    "stray_ml": Limit("could not be stripped of the skull and neck", high=15),
+    "likeness": Limit("does not show the anatomy of a brain", low=0.03),
+    "skull": Limit("shows no skull around the brain", low=0.6),
+    "brain_hu": Limit("is not in Hounsfield units, or shows no brain", 15, 70),
+    "arterial_hu": Limit("has no contrast in the cerebral arteries: the bolus failed or was mistimed", low=70),
+    "match": Limit("could not be aligned with the other contrasts", low=0.08),
+    "sharpness": Limit("could not be aligned with the other contrasts", low=0.3),
+}
+
+
+def check(role: Role, scores: dict[str, float]) -> dict[str, float]:
+    """The scores, rounded, if each is within its limit."""
+    scores = {name: round(float(value), 4) for name, value in scores.items()}
+    for name, limit in LIMITS.items():
+        if name in scores and not limit.low <= scores[name] <= limit.high:
+            bound = f"at most {limit.high:g}" if scores[name] > limit.high else f"at least {limit.low:g}"
+            reason = f"The {role} series {limit.fault} ({name} is {scores[name]:.4g} and must be {bound})."
+            raise Refusal(reason, role, scores)
+    return scores
+
+
+def first_to_pass(role: Role, attempt: Callable[[Start], Result], starts: Iterable[Start]) -> Result:
+    """Tries each start in turn. If all are refused, the first refusal stands: that start was the likeliest."""
+    refusals = []
+    for start in starts:
+        try:
+            return attempt(start)
+        except Refusal as refusal:
+            refusals.append(refusal)
+    raise refusals[0] if refusals else Refusal(f"No head was found in the {role} series.", role)
+
+
+def shape_scores(mask: Mask, seen: Mask, pose: Matrix) -> dict[str, float]:
+    """`mask`, and `seen` for what the scan covers, are on the `WORK` grid."""
+    brain, distance = template().brain, template().distance
+    _, y, z = coordinates(WORK)
+    face = ((distance > 10) & (y > 25) & (z < -20)) | region(WORK, (33, 62, -40), (11, 11, 10))
+    scales = np.linalg.svd(pose[:3, :3], compute_uv=False)
+    determinant = np.linalg.det(pose[:3, :3])
+    count = np.count_nonzero
+    return {
+        "determinant": determinant,
+        "overlap": 2 * count(mask & brain) / max(count(mask) + count(brain & seen), 1),
+        "coverage": count(brain & seen) / count(brain),
+        "brain_ml": count(mask) * _ML * determinant,
+        "stretch": scales[0] / scales[2],
+        "missing_ml": count((distance < -8) & seen & ~mask) * _ML,
+        "face_ml": count(mask & face) * _ML,
+        "stray_ml": count(mask & (distance > 10)) * _ML,
+    }

@@ -1,0 +1,42 @@
+"""The one preprocessing that serving, harvest and training share."""
+
+import numpy as np
+import SimpleITK as sitk
+
+from pacs_models.errors import InputError
+from pacs_models.imaging.cta import preprocess_cta
+from pacs_models.imaging.gate import Refusal
+from pacs_models.imaging.grid import Grid, Preprocessed
+from pacs_models.roles import Role
+
+_EXTENT_MM = (60.0, 2500.0)
+_THICKEST_MM = 10.0
+
+
+def preprocess(volumes: dict[Role, sitk.Image], grid: Grid = Grid(), *, check_bolus: bool = True) -> Preprocessed:
+    """Native volumes of one head, stripped and on `grid`. Raises `Refusal`, an `UnfitInput`, if the gate fails them.
+
+    Without `check_bolus` a CT goes through the CTA steps whether or not its arteries are enhanced.
+    """
+    if not volumes:
+        raise Refusal("There is no series to preprocess.")
+    if "cta" in volumes and len(volumes) > 1:
+        raise InputError("A CTA and an MRI are preprocessed apart: give one or the other.")
+    for role, image in volumes.items():
+        _require_volume(role, image)
+    if "cta" in volumes:
+        return preprocess_cta(volumes["cta"], grid, check_bolus)
+    from pacs_models.imaging.mri import preprocess_mri  # It brings in torch, which a stroke need not wait for.
+
+    return preprocess_mri(volumes, grid)
+
+
+def _require_volume(role: Role, image: sitk.Image) -> None:
+    if image.GetDimension() != 3 or image.GetNumberOfComponentsPerPixel() != 1:
+        raise Refusal(f"The {role} series is not one grey-scale volume.", role)
+    extent = np.multiply(image.GetSize(), image.GetSpacing())
+    if extent.min() < _EXTENT_MM[0] or extent.max() > _EXTENT_MM[1]:
+        size = " × ".join(f"{length:.0f}" for length in extent)
+        raise Refusal(f"The {role} series measures {size} mm, which is no scan of a whole brain.", role)
+    if max(image.GetSpacing()) > _THICKEST_MM:
+        raise Refusal(f"The slices of the {role} series are more than {_THICKEST_MM:.0f} mm apart.", role)
