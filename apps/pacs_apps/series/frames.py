@@ -1,0 +1,210 @@
+"""A DICOM file as the slices that it holds, from its header alone."""
+
+import math
+import os
+import struct
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import Lock
+from typing import Any, BinaryIO
+
+import numpy as np
+from cachetools import LRUCache, cached
+from pydicom import Dataset, uid
+from pydicom.filereader import read_partial
+
+from pacs_apps.series.acquisition import SHARED_TAGS, Acquisition, acquisition_of, seconds_of
+from pacs_apps.series.elements import Elements, tags, unread
+
+CACHED_FRAMES = 50_000  # about 1 kB each
+
+_SHARED_GROUPS, _FRAME_GROUPS, _PIXEL_DATA = tags(
+    ["SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence", "PixelData"]
+)
+_WANTED: list[Any] = [
+    *SHARED_TAGS,
+    _SHARED_GROUPS,
+    _FRAME_GROUPS,
+    *tags(["SOPInstanceUID", "InstanceNumber", "ImagePositionPatient", "RescaleSlope", "RescaleIntercept"]),
+    *tags(["AcquisitionNumber", "AcquisitionTime", "AcquisitionDateTime", "TemporalPositionIdentifier"]),
+    *tags(["SiemensImageHeader"]),
+]
+# PS3.3 C.7.6.16: an enhanced image keeps in these what a classic one has at its top level.
+_MACROS = tags(
+    """
+    UnassignedSharedConvertedAttributesSequence UnassignedPerFrameConvertedAttributesSequence
+    PixelMeasuresSequence FrameContentSequence PlanePositionSequence PlaneOrientationSequence
+    PixelValueTransformationSequence ContrastBolusUsageSequence CTImageFrameTypeSequence MRImageFrameTypeSequence
+    MRTimingAndRelatedParametersSequence MREchoSequence MRModifierSequence MRDiffusionSequence
+    """.split()  # noqa: SIM905
+)
+SCANNER_IMAGES = frozenset(
+    {
+        uid.CTImageStorage,
+        uid.EnhancedCTImageStorage,
+        uid.LegacyConvertedEnhancedCTImageStorage,
+        uid.MRImageStorage,
+        uid.EnhancedMRImageStorage,
+        uid.LegacyConvertedEnhancedMRImageStorage,
+    }
+)
+_PLAIN = (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
+_UNDEFINED_LENGTH = 0xFFFFFFFF
+_ITEM = struct.Struct("<4sL")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Frame:
+    """One slice. An object with no pixels, such as an SR, is one frame with no position."""
+
+    path: Path
+    instance_uid: str
+    acquisition: Acquisition
+    index: int  # among the file's frames
+    number: int | None  # Instance Number
+    position: tuple[float, ...]
+    slope: float
+    intercept: float
+    time: float | None  # seconds since midnight
+    time_point: float | None
+    pass_number: float | None  # Acquisition Number
+    truncated: bool
+    offset: int | None  # of the pixels in the file, when they need no decoding
+    tile: tuple[int, int] | None = None  # its first row and column, in a mosaic
+
+
+def frames_in(path: str) -> tuple[Frame, ...]:
+    """Empty for a file that is gone, is not DICOM or belongs to no series."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (a Path for each file would double the time of a repeated scan)
+        return _read(path, status.st_size, status.st_mtime_ns, status.st_ino)
+    except FileNotFoundError:
+        return ()
+
+
+@cached(LRUCache(maxsize=CACHED_FRAMES, getsizeof=lambda frames: len(frames) or 1), lock=Lock())
+def _read(name: str, size: int, modified: int, inode: int) -> tuple[Frame, ...]:
+    path = Path(name)
+    with path.open("rb") as file:
+        start = file.read(132)
+        if start[128:] != b"DICM" and start[:2] not in (b"\x02\0", b"\x08\0"):  # Old archives omit the preamble.
+            return ()
+        file.seek(0)
+        try:
+            return tuple(_frames(path, file, size))
+        except Exception as error:  # A damaged header fails in pydicom with errors of any kind.
+            if isinstance(error, OSError) and error.errno:
+                raise
+            return ()
+
+
+def _frames(path: Path, file: BinaryIO, size: int) -> Iterator[Frame]:
+    found: list[tuple[int, int]] = []
+
+    def at_pixels(tag: int, representation: str | None, length: int) -> bool:
+        if int(tag) != _PIXEL_DATA:
+            return False
+        found.append((file.tell(), length))
+        return True
+
+    dataset = read_partial(file, at_pixels, force=True, specific_tags=_WANTED)
+    encodings = dataset.original_character_set
+    header = Elements(
+        unread(dataset),
+        (encodings,) if isinstance(encodings, str) else tuple(encodings),
+        dataset.original_encoding[1] is not False,
+    )
+    if not header.code("SeriesInstanceUID"):
+        return
+    headers = _frame_headers(dataset, header)
+    shared = acquisition_of(headers[0])
+    frame_bytes = shared.rows * shared.columns * shared.bits // 8
+    syntax = dataset.file_meta.get("TransferSyntaxUID", uid.ImplicitVRLittleEndian)
+    start, length = found[-1] if found else (0, 0)
+    if not found:
+        truncated = shared.sop_class in SCANNER_IMAGES
+    elif syntax == uid.DeflatedExplicitVRLittleEndian:
+        truncated = False  # It would not have inflated.
+    elif length == _UNDEFINED_LENGTH:
+        truncated = not _fragments_end(file, start)
+    else:
+        truncated = min(length, size - start) < frame_bytes * len(headers)
+    plain = syntax in _PLAIN and length != _UNDEFINED_LENGTH and shared.bits in (8, 16, 32)
+    for index, own in enumerate(headers):
+        number = own.number("InstanceNumber")
+        time = seconds_of(
+            own.code("AcquisitionTime") or own.code("FrameAcquisitionDateTime", "AcquisitionDateTime")[8:]
+        )
+        acquisition = acquisition_of(own) if index else shared
+        frame = Frame(
+            path=path,
+            instance_uid=own.code("SOPInstanceUID"),
+            acquisition=acquisition,
+            index=index,
+            number=None if number is None else int(number),
+            position=own.numbers("ImagePositionPatient") if found else (),
+            slope=own.number("RescaleSlope") or 1.0,
+            intercept=own.number("RescaleIntercept") or 0.0,
+            time=acquisition.series_time if time is None else time,
+            time_point=own.number("TemporalPositionIndex", "TemporalPositionIdentifier"),
+            pass_number=own.number("FrameAcquisitionNumber", "AcquisitionNumber"),
+            truncated=truncated,
+            offset=start + index * frame_bytes if plain else None,
+        )
+        yield from _tiles(frame, own) if "MOSAIC" in acquisition.image_type else [frame]
+
+
+def _frame_headers(dataset: Dataset, header: Elements) -> list[Elements]:
+    if _FRAME_GROUPS not in dataset:
+        return [header]
+    for groups in dataset[_SHARED_GROUPS].value if _SHARED_GROUPS in dataset else ():
+        header = header.updated(_macro_values(groups))
+    return [header.updated(_macro_values(groups)) for groups in dataset[_FRAME_GROUPS].value] or [header]
+
+
+def _macro_values(groups: Dataset) -> dict[int, bytes]:
+    present = set(map(int, groups.keys()))
+    values: dict[int, bytes] = {}
+    for tag in _MACROS:
+        if tag in present and (items := groups[tag].value):
+            values |= unread(items[0])
+    return values
+
+
+def _fragments_end(file: BinaryIO, start: int) -> bool:
+    """PS3.5 A.4: compressed pixels are a run of items, closed by a delimiter."""
+    file.seek(start)
+    while len(item := file.read(_ITEM.size)) == _ITEM.size:
+        tag, length = _ITEM.unpack(item)
+        if tag != b"\xfe\xff\x00\xe0":
+            return bool(tag == b"\xfe\xff\xdd\xe0")
+        file.seek(length, os.SEEK_CUR)
+    return False
+
+
+def _tiles(mosaic: Frame, header: Elements) -> list[Frame]:
+    """A Siemens mosaic is a whole volume tiled into one image, whose position is that of one large first slice."""
+    with warnings.catch_warnings(action="ignore"):  # The package calls itself experimental on import.
+        from nibabel.nicom import csareader
+
+    whole = mosaic.acquisition
+    private = csareader.read(raw) if (raw := header.raw("SiemensImageHeader")) else None
+    count, normal = (csareader.get_n_mosaic(private), csareader.get_slice_normal(private)) if private else (0, None)
+    if not count or count > min(whole.rows, whole.columns) or normal is None or not mosaic.position:
+        return [replace(mosaic, position=())]
+    across = math.ceil(math.sqrt(count))
+    tile = replace(whole, rows=whole.rows // across, columns=whole.columns // across)
+    margins = np.array([whole.columns - tile.columns, whole.rows - tile.rows]) / 2 * whole.pixel_spacing[::-1]
+    first = mosaic.position + margins @ np.reshape(whole.orientation, (2, 3))
+    return [
+        replace(
+            mosaic,
+            acquisition=tile,
+            position=tuple(first + index * (whole.pitch or whole.thickness) * normal),
+            offset=None,
+            tile=(index // across * tile.rows, index % across * tile.columns),
+        )
+        for index in range(count)
+    ]

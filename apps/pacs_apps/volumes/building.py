@@ -1,0 +1,43 @@
+"""From series to volumes."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import SimpleITK as sitk
+
+from pacs_apps.request import RoleRule
+from pacs_apps.series import Series, choose, require_one_study, scan
+from pacs_apps.series.fitness import defect
+from pacs_apps.series.weighting import stack_for
+from pacs_apps.volumes.geometry import place
+from pacs_apps.volumes.pixels import read_voxels
+from pacs_models.errors import InputError, UnfitInput
+from pacs_models.roles import Role
+
+
+def build(series: Series, role: Role | None = None) -> sitk.Image:
+    """Of several echoes or phases, the one that suits the role. Raises `UnfitInput` for a series with a defect."""
+    try:
+        if cause := defect(series, role):
+            raise UnfitInput(cause)
+        stack = stack_for(series, role)
+        assert stack is not None
+        return place(read_voxels(stack), stack)
+    except UnfitInput as error:
+        name = f"Series {series.uid if series.number is None else series.number}" + (f" ({role})" if role else "")
+        raise UnfitInput(f"{name} cannot be used: {error}") from error
+
+
+def study_volumes(
+    folder: Path, roles: Collection[Role] | None = None, rules: Sequence[RoleRule] = (), order: str = ""
+) -> dict[Role, sitk.Image]:
+    """The chosen series of a folder that holds one study. A role that the study lacks is left out."""
+    series = scan(folder)
+    if not series:
+        raise InputError(f"{folder} holds no DICOM files" if folder.exists() else f"{folder} does not exist")
+    require_one_study(series)
+    return {
+        choice.role: build(choice.series, choice.role)
+        for choice in choose(series, rules, order)
+        if choice.chosen and choice.role and (roles is None or choice.role in roles)
+    }
