@@ -2,6 +2,6 @@
 
 from pacs_apps.series.choice import Choice, choose
 from pacs_apps.series.folder import Series, require_one_study, scan
-from pacs_apps.series.roles import could_have_role
+from pacs_apps.series.roles import could_have_role, meant_as_cta
 
-__all__ = ["Choice", "Series", "choose", "could_have_role", "require_one_study", "scan"]
+__all__ = ["Choice", "Series", "choose", "could_have_role", "meant_as_cta", "require_one_study", "scan"]

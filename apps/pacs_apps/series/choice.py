@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pacs_apps.request import RoleRule
-from pacs_apps.series.fitness import defect
+from pacs_apps.series.fitness import defect, interpolated
 from pacs_apps.series.folder import Series
 from pacs_apps.series.roles import named_cta, roles_of, rule_for, seconds_between
 from pacs_apps.series.stacks import grouped
@@ -49,6 +49,8 @@ def _among(rivals: list[Series], verdicts: dict[Series, Verdict], rules: Sequenc
     choices = {}
     for series in rivals:
         reason = verdicts[series].reason + (f"; unfit: {defects[series]}" if defects[series] else "")
+        if lost := interpolated(series, role):
+            reason += f"; {lost} lost {'slice is' if lost == 1 else 'slices are'} interpolated"
         if series is not best:
             why = next((name for name, merit in merits[best].items() if merit != merits[series][name]), "is as good")
             reason += f"; passed over for series {best.number}, which {why}"
@@ -76,6 +78,7 @@ def _merits(series: Series, role: Role, rivals: list[Series], rules: Sequence[Ro
     # The coarsest side of a voxel limits what the standard grid can show. Sizes within about 20% count as equal.
     coarsest = max(stack.step, shared.thickness, *stack.acquisition.pixel_spacing) if stack else 1000
     merits["has finer voxels"] = -round(math.log(coarsest, 1.2))
+    merits["has lost fewer slices"] = -interpolated(series, role)
     merits["is axial"] = stack is not None and bool(abs(stack.axes[2, 2]) > 0.7)
     merits["was acquired again"] = repeat
     merits["is later"] = series.number or 0  # A sequence is run again when the patient has moved.

@@ -11,6 +11,8 @@ from pacs_models.roles import Role
 BRAIN_SIZE = {"from left to right": 110, "from front to back": 130, "from top to bottom": 100}
 THICKEST_MR = 10.0  # mm
 THICKEST_CTA = 4.0
+WIDEST_BRIDGE = 5.0  # mm between the neighbours of a lost slice
+SLICES_PER_LOST_ONE = 50
 MOST_VOXELS = 2**31  # 8,192 slices of 512 × 512
 STEEPEST_TILT = 40  # degrees; gantries reach 30
 
@@ -24,7 +26,7 @@ def defect(series: Series, role: Role | None = None) -> str | None:
     stack = stack_for(series, role)
     if stack is None:
         return "it is not a volume: it has no grey images with a position, an orientation and a pixel size"
-    return _not_a_volume(series, stack) or _gap(series, stack) or (role and _not_a_brain(series, stack, role)) or None
+    return _not_a_volume(series, stack) or _hole(series, stack) or (role and _not_a_brain(series, stack, role)) or None
 
 
 def _not_a_volume(series: Series, stack: Stack) -> str | None:
@@ -43,23 +45,43 @@ def _not_a_volume(series: Series, stack: Stack) -> str | None:
     return None
 
 
-def _gap(series: Series, stack: Stack) -> str | None:
-    """Spacing may change along a stack, as when a head CT has thinner slices at the skull base. A hole is not that."""
+def interpolated(series: Series, role: Role | None = None) -> int:
+    """How many lost slices `build` fills in from their neighbours."""
+    stack = stack_for(series, role)
+    return len(_gaps(series, stack)) if stack and not defect(series, role) else 0
+
+
+def _hole(series: Series, stack: Stack) -> str | None:
+    """Archives do lose the odd slice of an MR. One between close neighbours is no coarser than a routine series."""
+    gaps = _gaps(series, stack)
+    allowed = len(stack.frames) // SLICES_PER_LOST_ONE if series.modality == "MR" else 0
+    if len(gaps) <= allowed and all(gap <= min(2.2 * usual, WIDEST_BRIDGE + 0.05) for gap, usual in gaps):
+        return None
+    gap, usual = max(gaps)
+    return f"slices are missing: there is a gap of {gap:.3g} mm where slices are {usual:.3g} mm apart"
+
+
+def _gaps(series: Series, stack: Stack) -> list[tuple[float, float]]:
+    """Each gap, with the step that was due there.
+
+    Spacing may also change on purpose, as when a head CT has thinner slices at the skull base. Then no image number
+    is skipped, and the wider step is kept up or its slices are thick enough to fill it.
+    """
     steps = stack.steps
     alike = np.abs(np.diff(steps)) < 0.1 * steps[1:]
     usual = min(steps[1:][alike].min(initial=np.inf), float(np.quantile(steps, 0.5, method="lower")))
     claimed = max(stack.acquisition.thickness, stack.acquisition.pitch) or np.inf
     numbers = np.unique([frame.number for frame in series.frames if frame.number is not None])
-    for index in np.flatnonzero(steps > 1.5 * min(usual, claimed)):
-        step, pair = steps[index], stack.frames[index : index + 2]
+    gaps = []
+    for index in np.flatnonzero(steps > 1.5 * min(usual, claimed)).tolist():
+        step, pair = float(steps[index]), stack.frames[index : index + 2]
         low, high = sorted(frame.number or 0 for frame in pair)
         skipped = high - low > np.searchsorted(numbers, high) - np.searchsorted(numbers, low)
-        covered = step <= 1.1 * max(frame.acquisition.thickness for frame in pair)
-        section = any(alike[start : start + 2].sum() == 2 for start in range(max(0, index - 2), index + 1))
-        if skipped or (step > 1.5 * usual and not covered and not section):
-            expected = usual if step > 1.5 * usual else claimed
-            return f"slices are missing: there is a gap of {step:.3g} mm where slices are {expected:.3g} mm apart"
-    return None
+        filled = step <= 1.1 * max(frame.acquisition.thickness for frame in pair)
+        kept_up = any(alike[start : start + 2].sum() == 2 for start in range(max(0, index - 2), index + 1))
+        if skipped or (step > 1.5 * usual and not filled and not kept_up):
+            gaps.append((step, usual if step > 1.5 * usual else claimed))
+    return gaps
 
 
 def _not_a_brain(series: Series, stack: Stack, role: Role) -> str | None:

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from pacs_apps.results import MANUFACTURER
 from pacs_apps.series.acquisition import Acquisition
 from pacs_apps.series.frames import Frame, frames_in
 from pacs_apps.series.stacks import Stack, grouped, stacks_of
 from pacs_models.errors import InputError
-
-OUR_MANUFACTURER = "pacs-bridge"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ class Series:
 
     @property
     def ours(self) -> bool:
-        return self.acquisition.manufacturer == OUR_MANUFACTURER
+        return self.acquisition.manufacturer == MANUFACTURER
 
     @cached_property
     def stacks(self) -> tuple[Stack, ...]:

@@ -55,6 +55,23 @@ def roles_of(study: Sequence[Series], rules: Sequence[RoleRule], order: str) -> 
     return verdicts
 
 
+def meant_as_cta(study: Sequence[Series], order: str = "") -> bool:
+    """Whether the headers or the order call this a CTA of the head, even if no series of it can be used."""
+    return any(
+        series.modality == "CT"
+        and (named_cta(series) or _exam_named_cta(series, order))
+        and not _not_the_head(series, order)
+        for series in study
+    )
+
+
+def _exam_named_cta(series: Series, order: str) -> str | None:
+    """Which text calls the exam a CTA."""
+    shared = series.acquisition
+    exam = {"its protocol": shared.protocol, "the study's description": shared.study_description, "the order": order}
+    return next((source for source, text in exam.items() if says(text, "angiography")), None)
+
+
 def named_cta(series: Series) -> bool:
     return says(series.description, "angiography")
 
@@ -151,8 +168,7 @@ def _ct_verdict(series: Series, order: str) -> Verdict:
         return Verdict(None, "a plain CT, by its description")
     if named_cta(series):
         return Verdict("cta", "a CTA, by its description")
-    exam = {"its protocol": shared.protocol, "the study's description": shared.study_description, "the order": order}
-    source = next((source for source, text in exam.items() if says(text, "angiography")), None)
+    source = _exam_named_cta(series, order)
     if source is None:
         return Verdict(None, "a CT that neither its headers nor the order call a CTA")
     if shared.thickness > THICKEST_CTA:
