@@ -1,26 +1,78 @@
-"""N4 bias field correction (Tustison et al. 2010), as ITK has it, on a coarse copy of the brain."""
+"""N4 bias field correction (Tustison et al. 2010) for a brain on a regular grid.
+
+N4 alternates between sharpening the histogram of log intensities and fitting a cubic B-spline to what that changed.
+On a regular grid the spline's sums factor by axis, which makes an iteration some thirty times cheaper than ITK's.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
-import SimpleITK as sitk
+from numpy.typing import NDArray
+from scipy.interpolate import BSpline
 
-from pacs_models.imaging.geometry import Mask, Voxels, to_image
-from pacs_models.imaging.template import WORK
+from pacs_models.imaging.geometry import Mask, Voxels
+from pacs_models.imaging.grid import CENTRE_RAS, Grid
+from pacs_models.imaging.template import WORK, coordinates
 
-_STEP = 3  # voxels of the WORK grid: the field is smooth, and N4's time goes with the number of samples
-_ITERATIONS = (20, 15, 10)  # each level halves the spline's knot spacing
+_STEP = 2  # voxels of the WORK grid
+_SPAN_MM = 240.0
+_CELLS = (1, 2, 4, 8)  # of the spline across the span, level by level
+_ITERATIONS = 50
+# As in ITK and ANTs:
+_BINS, _PADDED, _FWHM, _WIENER_NOISE = 200, 512, 0.15, 0.01
 
 
-def bias_field(voxels: Voxels, mask: Mask) -> sitk.Image:
-    """The field to divide by, in standard space, with a geometric mean of 1 over the mask. Inputs are on `WORK`."""
-    affine = WORK.affine @ np.diag([_STEP, _STEP, _STEP, 1])
-    coarse = voxels[::_STEP, ::_STEP, ::_STEP]
-    inside = mask[::_STEP, ::_STEP, ::_STEP] & (coarse > 0.1 * np.median(voxels[mask])) & (coarse > 0)
-    if not inside.any():
-        return to_image(np.ones_like(coarse), affine)
-    image = to_image(coarse, affine)
-    n4 = sitk.N4BiasFieldCorrectionImageFilter()
-    n4.SetMaximumNumberOfIterations(_ITERATIONS)
-    n4.SetConvergenceThreshold(1e-4)
-    n4.Execute(image, to_image(inside, affine))
-    logarithm = sitk.GetArrayFromImage(n4.GetLogBiasFieldAsImage(image)).T
-    return to_image(np.exp(logarithm - logarithm[inside].mean()), affine)
+def bias_field(voxels: Voxels, mask: Mask, grid: Grid) -> Voxels:
+    """The field to divide by, on `grid`, with a geometric mean of 1 over the brain. The inputs are on `WORK`."""
+    coarse, inside = voxels[::_STEP, ::_STEP, ::_STEP], mask[::_STEP, ::_STEP, ::_STEP]
+    inside = inside & (coarse > 0)
+    if inside.any():
+        inside &= coarse > 0.1 * np.median(coarse[inside])  # The logarithm of noise would stretch the histogram.
+    logs = np.log(coarse[inside], dtype=np.float64)
+    field = np.zeros(grid.shape, np.float32)
+    if not logs.size or np.ptp(logs) < 1e-3:
+        return field + 1
+    weights, residual, places = np.zeros(inside.shape, np.float32), np.zeros(inside.shape, np.float32), inside.nonzero()
+    weights[places], mean = 1, logs.mean()
+    for cells in _CELLS:
+        bases = [basis[::_STEP] for basis in _bases(WORK, cells)]
+        # Lee, Wolberg and Shin's approximation of scattered data.
+        spread = [(basis**3 / (basis**2).sum(axis=1, keepdims=True)).T for basis in bases]
+        support = _along_axes([(basis**2).T for basis in bases], weights) + 1e-20
+        knots = np.zeros_like(support)
+        for _ in range(_ITERATIONS):
+            residual[places] = logs - _sharpen(logs)
+            change = _along_axes(spread, residual) / support
+            logs -= _along_axes(bases, change)[places]
+            knots += change
+        field += _along_axes(_bases(grid, cells), knots)
+    return np.exp(field - np.float32(mean - logs.mean()))
+
+
+def _bases(grid: Grid, cells: int) -> list[Voxels]:
+    """For each axis, the weight of each knot at each voxel."""
+    knots = np.arange(-3, cells + 4) / cells
+    shares = ((axis.ravel() - c) / _SPAN_MM + 0.5 for axis, c in zip(coordinates(grid), CENTRE_RAS, strict=True))
+    return [BSpline.design_matrix(share.clip(0, 1), knots, 3).toarray().astype(np.float32) for share in shares]
+
+
+def _along_axes(matrices: Sequence[Voxels], array: Voxels) -> Voxels:
+    for matrix in matrices:
+        array = np.tensordot(array, matrix, (0, 1))
+    return array
+
+
+def _sharpen(logs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """What each log intensity would be expected to be without bias."""
+    width = np.ptp(logs) / (_BINS - 1)
+    place = (logs - logs.min()) / width + (_PADDED - _BINS) // 2
+    lower = place.astype(np.intp)
+    share = place - lower
+    histogram = np.bincount(lower, 1 - share, _PADDED) + np.bincount(lower + 1, share, _PADDED)
+    blur = np.exp2(-4 * (np.fft.fftfreq(_PADDED, 1 / _PADDED) * width / _FWHM) ** 2)
+    spectrum = np.fft.rfft(blur / blur.sum()).real
+    sharp = np.fft.irfft(np.fft.rfft(histogram) * spectrum / (spectrum**2 + _WIENER_NOISE)).clip(0)
+    bins = np.arange(_PADDED)
+    total, count = np.fft.irfft(np.fft.rfft([sharp * bins, sharp]) * spectrum)
+    shift = np.divide(total, count, out=bins.astype(float), where=count > 1e-9) - bins
+    return np.asarray(logs + width * (shift[lower] + share * np.diff(shift)[lower]))

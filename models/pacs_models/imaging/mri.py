@@ -47,7 +47,7 @@ def preprocess_mri(volumes: dict[Role, sitk.Image], grid: Grid) -> Preprocessed:
         voxels, seen = view(small[role], poses[role])
         result[role] = resample(image, poses[role], grid) * mask
         if role != "adc":  # a measured quantity, in which the coil's profile has cancelled
-            result[role] /= resample(bias_field(voxels, head.mask & seen), np.eye(4), grid, 1.0)
+            result[role] /= bias_field(voxels, head.mask & seen, grid)
     return Preprocessed(result, mask, grid, scores, {role: to_transform(pose) for role, pose in poses.items()})
 
 
