@@ -4,7 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
+
+# The message ID of a background C-MOVE. The listener sees it as the MoveOriginatorMessageID of each object.
+BACKGROUND_MESSAGE_ID = 0x4856
 
 
 class PeerUnavailable(Exception):
@@ -67,5 +70,16 @@ class Pacs(Protocol):
 
     def instances(self, series: ListedSeries) -> set[str]: ...
 
-    def retrieve(self, series: ListedSeries, inbox: Inbox, limit: int | None = None) -> None:
-        """Fetch what the inbox lacks, until it holds all that the PACS lists, or `limit` objects."""
+    def retrieve(
+        self, series: ListedSeries, inbox: Inbox, limit: int | None = None, *, background: bool = False
+    ) -> None:
+        """Fetch what the inbox lacks, until it holds all that the PACS lists, or `limit` objects.
+
+        Over DIMSE a `background` request has low priority and carries `BACKGROUND_MESSAGE_ID`.
+        """
+
+
+@runtime_checkable
+class ChangeFeed(Protocol):
+    def changes(self, since: int | None) -> tuple[list[str], int]:
+        """The UIDs of studies that became stable after position `since` (None is now), and the next position."""
