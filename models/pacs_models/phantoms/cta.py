@@ -58,6 +58,8 @@ def draw_cta(
     volume = AIR + head.paint({tissue: value - AIR for tissue, value in HOUNSFIELD.items()})
     if canvas.stripped:
         volume -= AIR * (1 - canvas.inside(head.depth))
+        rim = canvas.inside(head.depth) - canvas.inside(head.depth - 1)
+        volume += 150 * rim * np.clip(canvas.smooth_noise(anatomy, 12), 0, 2)  # Stripping leaves flecks of bone.
     brain = head.tissues["grey"] + head.tissues["white"]
     volume += brain * (anatomy.normal(0, 2) + canvas.smooth_noise(anatomy, 45))
     if study.old_infarct:
