@@ -58,6 +58,7 @@ class Request(Schema):
     withdraw: bool = False  # analyse nothing: each result only retracts its predecessor, under the same patient
     results: tuple[ResultRequest, ...] = (ResultRequest(),)
     cache: Path | None = None  # a folder of this case's own, where image findings are kept for the next version
+    patient_id: str = ""  # the ID to file under, where a study holds several of one person; else it is refused
 
 
 class WrittenResult(Schema):

@@ -1,0 +1,1 @@
+"""The plain functions behind the operators. Nothing here imports the SDK."""

@@ -1,0 +1,35 @@
+"""Running the models."""
+
+from pacs_apps.analysis import cache
+from pacs_apps.analysis.job import Job
+from pacs_apps.analysis.pixels import Prepared
+from pacs_apps.analysis.plan import Reading
+from pacs_apps.analysis.study import Study
+from pacs_apps.results.content import Answer
+from pacs_apps.results.picture import picture_of
+from pacs_models.sample import Sample
+
+
+def classify_report(job: Job, study: Study) -> list[Answer]:
+    if job.text is None:
+        return []
+    return [
+        Answer(model.card, head, finding)
+        for model in job.models_of("report")
+        for head, finding in zip(model.card.heads, model.predict([Sample(job.text, age=study.age)])[0], strict=True)
+    ]
+
+
+def classify_images(job: Job, study: Study, prepared: list[Prepared]) -> list[Reading]:
+    readings = []
+    for reading, images in prepared:
+        if images is not None:
+            findings = tuple(reading.model.predict([Sample(job.text, images, study.age)])[0])
+            picture = picture_of(images, reading.series)
+            if reading.entry:
+                # What the gate said of this report must not answer for the next one.
+                applied = {head.task.name for head in reading.open_heads}
+                cache.keep(reading.entry, tuple(finding for finding in findings if finding.task in applied), picture)
+            reading = reading.answered(findings, picture)
+        readings.append(reading)
+    return readings

@@ -1,0 +1,44 @@
+"""What the SR and the summary image have in common as DICOM instances."""
+
+from importlib.metadata import version
+from typing import Any
+
+from pydicom import Dataset
+from pydicom.uid import generate_uid
+
+from pacs_apps.results import MANUFACTURER
+from pacs_apps.results.content import Content
+
+SOFTWARE_VERSION = version("pacs-bridge")
+_DEMO = "DEMO "
+_FIRST_SERIES = 9000  # after the scanner's own
+
+
+def fit(text: str, size: int = 64) -> str:
+    """One value of a long string, which validators measure in bytes."""
+    return " ".join(text.replace("\\", "/").split()).encode()[:size].decode(errors="ignore")
+
+
+def is_demo(result: Dataset) -> bool:
+    return str(result.get("SeriesDescription", "")).startswith(_DEMO)
+
+
+def new_instance(content: Content, *, image: bool) -> dict[str, Any]:
+    """highdicom's arguments for the only instance of a new series. Viewers show just the first SR of a series."""
+    start = (_DEMO if content.demo else "") + ("AI summary" if image else "AI")
+    end = f"v{content.version}{' withdrawn' if content.retraction else ''} {content.time:%Y-%m-%d %H:%M}"
+    return {
+        "series_instance_uid": generate_uid(),
+        "sop_instance_uid": generate_uid(),
+        "series_number": _FIRST_SERIES + 2 * content.version - image,
+        "instance_number": 1,
+        "series_description": fit(f"{start} {fit(content.route, 62 - len(start + end))} {end}"),
+        "series_date": content.time.date(),
+        "series_time": content.time.time(),
+        "content_date": content.time.date(),
+        "content_time": content.time.time(),
+        "manufacturer": MANUFACTURER,
+        "manufacturer_model_name": MANUFACTURER,
+        "software_versions": SOFTWARE_VERSION,
+        "specific_character_set": "ISO_IR 192",
+    }
