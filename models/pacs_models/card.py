@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from pacs_models.errors import InputError
 from pacs_models.finding import Abstention, Finding
+from pacs_models.imaging.grid import Grid
 from pacs_models.roles import Role
 from pacs_models.schema import Schema, explain
 from pacs_models.tasks import Task
@@ -34,6 +35,7 @@ class Head(Schema):
     slope: float = 1.0
     intercept: float = 0.0
     performance: Performance | None = None
+    calibrated: bool = True  # False where the validation cases lacked a class
 
 
 class ModelCard(Schema):
@@ -49,8 +51,13 @@ class ModelCard(Schema):
     optional_roles: tuple[Role, ...] = ()  # those of `roles` that it can do without, so long as one role is there
     languages: tuple[str, ...] = ()  # of the reports that it was trained on
     preprocessing_version: int | None = None
+    grid: Grid | None = None  # that of the training volumes; the network resamples from any other
     data_fingerprint: str = ""
     demo: bool = False
+    seed: int = 0
+    parent: str = ""  # name and version of the model that it started from
+    validation_score: float | None = None  # the network's own measure at the kept checkpoint; lower is better
+    run: str = ""  # a hash of all that went into training it
 
     def accepts(self, present: set[Role]) -> bool:
         return bool(present & set(self.roles)) and set(self.roles) - set(self.optional_roles) <= present

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pacs_models.imaging.grid import Preprocessed
 
 
@@ -10,3 +13,4 @@ class Sample:
     text: str | None = None  # the whole report; the model finds the sections that it may read
     images: Preprocessed | None = None
     age: float | None = None  # in years
+    mask: NDArray[np.bool_] | None = None  # the tumour, on the images' grid: a dataset's own, or a segmenter's

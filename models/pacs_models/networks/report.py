@@ -1,0 +1,43 @@
+"""What every report classifier shares: it reads the findings alone, and weighs their sentences."""
+
+import re
+from typing import ClassVar, Literal
+
+from torch import Tensor
+
+from pacs_models.dataset import Row
+from pacs_models.errors import UnfitInput
+from pacs_models.networks.base import Tensors
+from pacs_models.networks.classifier import Classifier
+from pacs_models.sample import Sample
+from pacs_models.text.sections import classifier_text, sentences
+
+WORD = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")  # A Chinese character counts as a word.
+
+
+def findings_of(sample: Sample) -> str:
+    findings = classifier_text(sample.text or "")
+    if not WORD.search(findings):
+        raise UnfitInput("The report has no findings to read.")
+    return findings
+
+
+class ReportClassifier(Classifier):
+    source: ClassVar[Literal["report", "images"]] = "report"
+    batch_size = 8
+
+    def lacks(self, row: Row) -> str | None:
+        return None if WORD.search(classifier_text(row.text or "")) else "no findings in its text"
+
+    def encode(self, sample: Sample) -> Tensors:
+        return self.encode_text(findings_of(sample))
+
+    def encode_text(self, findings: str) -> Tensors:
+        raise NotImplementedError
+
+    def sentence_weights(self, sample: Sample) -> tuple[list[str], Tensor]:
+        """By leaving each sentence out in turn."""
+        parts = sentences(findings_of(sample))
+        texts = [" ".join(parts[:index] + parts[index + 1 :]) for index in range(len(parts) + 1)]
+        logits = self.infer([self.encode_text(text) for text in texts])["logits"]
+        return parts, logits[-1] - logits[:-1]
