@@ -79,3 +79,9 @@ class Message:
     production: bool  # false where MSH-11 says training or debugging
     items: tuple[Report | Order | PatientMerge, ...] = ()
     identifiers: tuple[str, ...] = ()  # every name, number and address in the message, for de-identification
+
+
+# How the bridge marks its own results. The notice still tells them apart after a RIS has replaced the codes.
+RESULT_CODE = "AIRESULT"
+RESULT_SCHEME = "99PACSBRIDGE"
+RESULT_NOTICE = "Automated result from pacs-bridge. It is not a radiologist's report and not a diagnosis."
