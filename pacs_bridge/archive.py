@@ -30,6 +30,16 @@ def make_folder(folder: Path) -> None:
         sync(folder.parent)
 
 
+def _prefix(series_uid: str) -> str:
+    return f"{digest(series_uid)[:12]}_"
+
+
+def held_in(folder: Path, series_uid: str) -> set[str]:
+    """The SOP Instance UIDs of a series, from the file names alone."""
+    prefix = _prefix(series_uid)
+    return {path.stem.removeprefix(prefix) for path in folder.glob(f"{prefix}*.dcm")}
+
+
 @dataclass(frozen=True)
 class Archive:
     root: Path
@@ -38,6 +48,14 @@ class Archive:
     def scratch(self) -> Path:
         """Files on their way in. Nothing here has been acknowledged."""
         return self.root / "scratch"
+
+    @property
+    def commitments(self) -> Path:
+        return self.root / "commitments"
+
+    def harvest_inbox(self, study_uid: str) -> Path:
+        """While this folder exists the study is being harvested: what is moved to us goes here, and makes no case."""
+        return self.root / "harvest-inbox" / digest(study_uid)
 
     def case(self, study_uid: str) -> Path:
         name = digest(study_uid)
@@ -55,9 +73,9 @@ class Archive:
     def image_files(self, study_uid: str) -> list[Path]:
         return list(self.images(study_uid).glob("*.dcm"))
 
-    def store(self, folder: Path, sop_uid: str, part10: bytes) -> None:
+    def store(self, folder: Path, series_uid: str, sop_uid: str, part10: bytes) -> None:
         """Return once the object is on disk. The same bytes again leave the file as it is; others replace it."""
-        path = folder / f"{sop_uid if PLAIN_UID.fullmatch(sop_uid) else digest(sop_uid)}.dcm"
+        path = folder / f"{_prefix(series_uid)}{sop_uid if PLAIN_UID.fullmatch(sop_uid) else digest(sop_uid)}.dcm"
         known = path.exists()
         if not known or path.read_bytes() != part10:
             partial = self.scratch / uuid.uuid4().hex

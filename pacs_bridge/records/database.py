@@ -16,7 +16,7 @@ SCHEMA = "0001"
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 
-def open_engine(url: str) -> Engine:
+def open_engine(url: str, *, durable: bool = True) -> Engine:
     # Parameters are hidden from errors, and so from logs, because they hold patient data.
     if not url.startswith("sqlite"):
         postgres = make_url(url).set(drivername="postgresql+psycopg")
@@ -25,7 +25,12 @@ def open_engine(url: str) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        for pragma in (
+            "journal_mode=WAL",
+            f"synchronous={'FULL' if durable else 'NORMAL'}",
+            "foreign_keys=ON",
+            "secure_delete=ON",
+        ):
             connection.execute(f"PRAGMA {pragma}")
 
     return engine
@@ -37,13 +42,20 @@ class Records:
     def __init__(self, data_dir: Path, url: str | None = None) -> None:
         self.engine = open_engine(url or f"sqlite:///{data_dir / 'records.sqlite'}")
         self.is_sqlite = self.engine.dialect.name == "sqlite"
-        with (data_dir / "schema.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        self._lock = data_dir / "schema.lock"
+        with self.exclusive():
             with self.engine.connect() as connection:
                 current = _schema_of(connection) == SCHEMA
             if not current:
                 with self.write() as session:
                     self._migrate(session.connection())
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Only one process at a time may change a schema."""
+        with self._lock.open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
 
     def read(self) -> Session:
         return Session(self.engine)

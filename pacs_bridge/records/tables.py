@@ -96,7 +96,8 @@ class Transfer(Table):
     id: Mapped[Id]
     case_id: Mapped[CaseId]
     association: Mapped[str] = mapped_column(index=True)
-    receiver: Mapped[str]
+    receiver: Mapped[str]  # the listener or the fetch that took it in
+    pulled: Mapped[Flag]
     calling_ae: Mapped[Words]
     called_ae: Mapped[Words]
     series_uid: Mapped[str] = mapped_column(index=True)
@@ -106,9 +107,18 @@ class Transfer(Table):
     issuer: Mapped[Words]
     carriage: Mapped[str] = mapped_column(default=Carriage.OPEN, index=True)
     cut: Mapped[Flag]  # the last series of an aborted association
-    counted: Mapped[Flag]  # the PACS lists nothing of the series that is not here
     started_at: Mapped[Now]
     last_image_at: Mapped[Now]
+
+
+class Listing(Table):
+    """How many objects of a series the PACS held when it was last asked."""
+
+    __tablename__ = "listings"
+    study_uid: Mapped[str] = mapped_column(primary_key=True)
+    series_uid: Mapped[str] = mapped_column(primary_key=True)
+    instances: Mapped[int]
+    at: Mapped[Now]
 
 
 class Message(Table):
@@ -189,7 +199,7 @@ class Run(Work, Table):
     route: Mapped[str]
     destination: Mapped[str]  # empty in shadow
     fingerprint: Mapped[Words]  # of its input
-    report_digest: Mapped[Words]
+    withdrawal: Mapped[Flag]
     outcome: Mapped[dict[str, Any] | None]  # pacs_apps' Outcome
 
 
@@ -203,6 +213,7 @@ class Result(Work, Table):
     destination: Mapped[str]
     version: Mapped[int]
     content: Mapped[str]  # a digest of what it says
+    report_digest: Mapped[Words]  # empty where it rests on no report
     outcome: Mapped[dict[str, Any]]
     withdrawal: Mapped[Flag]
     retract: Mapped[Words]  # why a person wants it withdrawn

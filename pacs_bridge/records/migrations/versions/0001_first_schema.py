@@ -68,6 +68,14 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_fetches_due_at"), "fetches", ["due_at"], unique=False)
     op.create_table(
+        "listings",
+        sa.Column("study_uid", sa.Text(), nullable=False),
+        sa.Column("series_uid", sa.Text(), nullable=False),
+        sa.Column("instances", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("study_uid", "series_uid", name=op.f("pk_listings")),
+    )
+    op.create_table(
         "marks",
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -127,6 +135,7 @@ def upgrade() -> None:
         sa.Column("destination", sa.Text(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("content", sa.Text(), nullable=False),
+        sa.Column("report_digest", sa.Text(), nullable=False),
         sa.Column("outcome", sa.JSON(), nullable=False),
         sa.Column("withdrawal", sa.Boolean(), nullable=False),
         sa.Column("retract", sa.Text(), nullable=False),
@@ -156,7 +165,7 @@ def upgrade() -> None:
         sa.Column("route", sa.Text(), nullable=False),
         sa.Column("destination", sa.Text(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
-        sa.Column("report_digest", sa.Text(), nullable=False),
+        sa.Column("withdrawal", sa.Boolean(), nullable=False),
         sa.Column("outcome", sa.JSON(), nullable=True),
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("uid", sa.Text(), nullable=False),
@@ -179,6 +188,7 @@ def upgrade() -> None:
         sa.Column("case_id", sa.Integer(), nullable=False),
         sa.Column("association", sa.Text(), nullable=False),
         sa.Column("receiver", sa.Text(), nullable=False),
+        sa.Column("pulled", sa.Boolean(), nullable=False),
         sa.Column("calling_ae", sa.Text(), nullable=False),
         sa.Column("called_ae", sa.Text(), nullable=False),
         sa.Column("series_uid", sa.Text(), nullable=False),
@@ -188,7 +198,6 @@ def upgrade() -> None:
         sa.Column("issuer", sa.Text(), nullable=False),
         sa.Column("carriage", sa.Text(), nullable=False),
         sa.Column("cut", sa.Boolean(), nullable=False),
-        sa.Column("counted", sa.Boolean(), nullable=False),
         sa.Column("started_at", sa.Double(), nullable=False),
         sa.Column("last_image_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name=op.f("fk_transfers_case_id"), ondelete="CASCADE"),

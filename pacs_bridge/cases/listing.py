@@ -1,0 +1,48 @@
+"""Cases, and what has not become one, as people ask for them."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import exists, func, or_, select
+from sqlalchemy.orm import Session
+
+from pacs_bridge.records.tables import Case, Document, DocumentKey, Event, Fetch, Message, Progress
+from pacs_models.errors import InputError
+
+
+def find_case(session: Session, key: str) -> Case:
+    key = key.strip()
+    found = session.scalars(select(Case).where(or_(Case.study_uid == key, Case.accession == key)).limit(10)).all()
+    if not found:
+        raise InputError(f"No case has the study UID or accession number '{key}'.")
+    if len(found) > 1:
+        raise InputError(
+            f"Several studies have that accession number. Give one of: {', '.join(c.study_uid for c in found)}."
+        )
+    return found[0]
+
+
+def timeline(session: Session, case: Case) -> Sequence[Event]:
+    return session.scalars(select(Event).where(Event.case_id == case.id).order_by(Event.id)).all()
+
+
+def unreadable_messages(session: Session, limit: int = 20) -> Sequence[Message]:
+    return session.scalars(
+        select(Message).where(Message.error.is_not(None)).order_by(Message.id.desc()).limit(limit)
+    ).all()
+
+
+def troubled_fetches(session: Session, limit: int = 20) -> Sequence[Fetch]:
+    troubled = select(Fetch).where(Fetch.progress != Progress.DONE, Fetch.reason != "")
+    return session.scalars(troubled.order_by(Fetch.id.desc()).limit(limit)).all()
+
+
+def reports_without_a_study(session: Session, among_last: int = 1000) -> int:
+    """Most are of other exams than ours, since a RIS feed carries them all."""
+    recent = (
+        select(Document.id).where(Document.kind == "report").order_by(Document.id.desc()).limit(among_last).subquery()
+    )
+    has_case = exists().where(
+        DocumentKey.document_id == recent.c.id,
+        or_(Case.study_uid == DocumentKey.key, Case.accession == DocumentKey.key),
+    )
+    return session.scalar(select(func.count()).select_from(recent).where(~has_case)) or 0

@@ -1,0 +1,168 @@
+"""Serves C-STORE straight from the socket of a pynetdicom association. The only use of pynetdicom's private parts here.
+
+pynetdicom reads 4 kB at a time, passes each fragment through two threads that poll every millisecond, and takes a
+PDU of any announced length. It keeps negotiation, release, abort and every other service; a PDU that does not begin
+a plain C-STORE request is handed back to it unread.
+"""
+
+import select
+import socket
+import ssl
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pynetdicom.association import Association
+
+MAX_PDU_BYTES = 2**20
+WAIT_MS = 10  # for the peer, before pynetdicom gets its turn to send
+ESTABLISHED = "Sta6"
+P_DATA, IS_COMMAND, IS_LAST = 4, 1, 2  # PS3.8 9.3.5 and annex E
+PDU, PDV, ELEMENT = struct.Struct(">BxL"), struct.Struct(">LBB"), struct.Struct("<HHL")
+# Elements of group 0000, PS3.7 table E.1-1.
+SOP_CLASS, FIELD, MESSAGE_ID, RESPONDING_TO, DATA_SET_TYPE = 0x0002, 0x0100, 0x0110, 0x0120, 0x0800
+STATUS, COMMENT, SOP_INSTANCE, MOVER, MOVE_ID = 0x0900, 0x0902, 0x1000, 0x1030, 0x1031
+STORE_REQUEST, STORE_RESPONSE, NO_DATA_SET = b"\x01\x00", b"\x01\x80", b"\x01\x01"
+
+
+@dataclass(frozen=True)
+class StoreRequest:
+    sop_class: str
+    sop_instance: str
+    transfer_syntax: str
+    mover: str  # the AE title whose C-MOVE this answers, if the sender says
+    move_id: int | None
+    data_set: bytes | None  # None where it was over the limit
+
+
+Store = Callable[[StoreRequest], tuple[int, str]]  # gives the status and its comment
+
+
+class StoreRequests:
+    """Make one when the connection opens, before the association's threads start."""
+
+    def __init__(self, association: Association, connection: socket.socket, store: Store, max_bytes: int) -> None:
+        self.association, self.connection, self.store, self.max_bytes = association, connection, store, max_bytes
+        self.dul: Any = association.dul
+        self.handed_back, self.bytes_in_message = bytearray(), 0
+        self.poll = select.poll()
+        self.poll.register(connection, select.POLLIN)
+        self.dul.socket.socket, self.dul.socket.recv = connection, self._recv_handed_back
+        self.dul._is_transport_event, self.dul._run_loop_delay = self._look, 0
+
+    def _look(self) -> bool:
+        """In place of pynetdicom's look at the socket, in its own thread. True if anything came."""
+        state = self.dul.state_machine.current_state
+        if not self._readable(0 if state == "Sta13" or not self.dul.event_queue.empty() else WAIT_MS):
+            if state == "Sta13":  # Released or aborted: nothing is left but to close.
+                self.dul.socket.close()
+            return state == "Sta13"
+        try:
+            self._serve(self._read_pdu(), state == ESTABLISHED and self.association.dimse.message is None)
+        except (OSError, struct.error):
+            self.dul.event_queue.put("Evt17")  # the connection is gone
+        return True
+
+    def _readable(self, milliseconds: int) -> bool:
+        buffered = isinstance(self.connection, ssl.SSLSocket) and self.connection.pending()
+        return bool(buffered or self.poll.poll(milliseconds))
+
+    def _serve(self, pdu: bytearray, between_messages: bool) -> None:
+        fragments = _fragments(pdu) if between_messages and pdu[0] == P_DATA else []
+        command = _elements(fragments[0][2]) if fragments and fragments[0][1] & 3 == IS_COMMAND | IS_LAST else {}
+        context = self.association._accepted_cx.get(fragments[0][0]) if command else None
+        if context is None or command.get(FIELD) != STORE_REQUEST or command.get(DATA_SET_TYPE) == NO_DATA_SET:
+            return self._hand_back(pdu, between_messages)
+        parts, size, fragments = [], 0, fragments[1:]
+        while True:
+            size += sum(len(part) for _, _, part in fragments)
+            if size <= self.max_bytes:
+                parts += [part for _, _, part in fragments]
+            if any(context_id != context.context_id or flags & IS_COMMAND for context_id, flags, _ in fragments):
+                raise ConnectionError("another message within a data set")
+            if fragments and fragments[-1][1] & IS_LAST:
+                break
+            if (pdu := self._read_pdu())[0] != P_DATA:
+                return self._hand_back(pdu, between_messages)
+            fragments = _fragments(pdu)
+            self.dul._idle_timer.restart()
+        request = StoreRequest(
+            *(_string(command.get(element, b"")) for element in (SOP_CLASS, SOP_INSTANCE)),
+            transfer_syntax=context.transfer_syntax[0],
+            mover=_string(command.get(MOVER, b"")),
+            move_id=int.from_bytes(command[MOVE_ID], "little") if command.get(MOVE_ID) else None,
+            data_set=b"".join(parts) if size <= self.max_bytes else None,
+        )
+        self.connection.sendall(_response(fragments[-1][0], command, *self.store(request)))
+
+    def _read_pdu(self) -> bytearray:
+        pdu = self._fill(bytearray(PDU.size), 0)
+        length = PDU.unpack(pdu)[1]
+        if length > 16 * MAX_PDU_BYTES:
+            raise ConnectionError("a PDU far over the agreed size")
+        return self._fill(pdu + bytearray(length), PDU.size)
+
+    def _fill(self, buffer: bytearray, start: int) -> bytearray:
+        with memoryview(buffer) as view:
+            while start < len(buffer):
+                if not (count := self.connection.recv_into(view[start:])):
+                    raise ConnectionError("closed by the peer")
+                start += count
+        return buffer
+
+    def _hand_back(self, pdu: bytearray, between_messages: bool) -> None:
+        self.bytes_in_message = len(pdu) + (0 if between_messages else self.bytes_in_message)
+        if self.bytes_in_message > self.max_bytes + MAX_PDU_BYTES:
+            raise ConnectionError("a message over the limit")
+        self.handed_back = pdu
+        self.dul._read_pdu_data()
+
+    def _recv_handed_back(self, count: int) -> bytearray:
+        taken, self.handed_back = self.handed_back[:count], self.handed_back[count:]
+        return taken
+
+
+def _fragments(pdu: bytearray) -> list[tuple[int, int, memoryview]]:
+    """Each with its presentation context and its flags."""
+    view, at, fragments = memoryview(pdu), PDU.size, []
+    while at < len(pdu):
+        length, context_id, flags = PDV.unpack_from(pdu, at)
+        end = at + 4 + length
+        if length < 2 or end > len(pdu):
+            raise ConnectionError("a fragment that does not fit its PDU")
+        fragments.append((context_id, flags, view[at + PDV.size : end]))
+        at = end
+    return fragments
+
+
+def _elements(command: memoryview) -> dict[int, bytes]:
+    elements, at = {}, 0
+    while at < len(command):
+        _, element, length = ELEMENT.unpack_from(command, at)
+        at += ELEMENT.size + length
+        elements[element] = bytes(command[at - length : at])
+    return elements
+
+
+def _string(value: bytes) -> str:
+    return value.decode("ascii", "replace").strip("\0 ")
+
+
+def _response(context_id: int, request: dict[int, bytes], status: int, comment: str) -> bytes:
+    values = {
+        SOP_CLASS: request.get(SOP_CLASS),
+        FIELD: STORE_RESPONSE,
+        RESPONDING_TO: request.get(MESSAGE_ID),
+        DATA_SET_TYPE: NO_DATA_SET,
+        STATUS: status.to_bytes(2, "little"),
+        COMMENT: comment.ljust(len(comment) + len(comment) % 2).encode("ascii")[:64],
+        SOP_INSTANCE: request.get(SOP_INSTANCE),
+    }
+    body = b"".join(ELEMENT.pack(0, element, len(value)) + value for element, value in values.items() if value)
+    command = ELEMENT.pack(0, 0, 4) + len(body).to_bytes(4, "little") + body
+    return (
+        PDU.pack(P_DATA, PDV.size + len(command))
+        + PDV.pack(2 + len(command), context_id, IS_COMMAND | IS_LAST)
+        + command
+    )

@@ -1,0 +1,90 @@
+"""The DBOS workflows, and the queues that they run on.
+
+The records say what is to be done, and each job looks there first. So a job may be queued twice, or the queues
+lost altogether, and nothing is done twice or left undone.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions
+from dbos.error import DBOSQueueDeduplicatedError
+
+from pacs_bridge.jobs.analysis import analyse
+from pacs_bridge.jobs.delivery import deliver
+from pacs_bridge.pull.fetching import fetch
+from pacs_bridge.records.database import open_engine
+from pacs_bridge.records.tables import Fetch, Result, Run, Work
+from pacs_bridge.site import Site
+
+# Fixed, because DBOS leaves the jobs of another version to a worker of that version.
+APPLICATION_VERSION = "1"
+DISPATCH, STAT, ROUTINE = "dispatch", "stat", "routine"
+
+
+@dataclass(frozen=True)
+class Line:
+    """A queue, and the lane (a worker process) that serves it."""
+
+    lane: str
+    slots: int
+    job: Callable[[Site, str], None]
+
+
+LINES = {
+    "analyse-stat": Line(STAT, 1, analyse),
+    "analyse-routine": Line(ROUTINE, 1, analyse),
+    "deliver-stat": Line(DISPATCH, 2, deliver),
+    "deliver-routine": Line(DISPATCH, 4, deliver),
+    "fetch-stat": Line(DISPATCH, 2, fetch),
+    "fetch-routine": Line(DISPATCH, 2, fetch),
+}
+VERBS: dict[type[Work], str] = {Run: "analyse", Result: "deliver", Fetch: "fetch"}
+
+
+class Jobs:
+    """This process's part in the queues. One to a process."""
+
+    def __init__(self, site: Site, lane: str, executor_id: str) -> None:
+        self.lane = lane
+
+        @DBOS.step(name="perform")
+        def perform(queue: str, uid: str) -> None:
+            LINES[queue].job(site, uid)
+
+        @DBOS.workflow(name="job")
+        def job(queue: str, uid: str) -> None:
+            perform(queue, uid)
+
+        self._job = job
+        url = site.database_url or f"sqlite:///{site.settings.data_dir / 'jobs.sqlite'}"
+        DBOS(
+            config={
+                "name": "pacs-bridge",
+                "application_version": APPLICATION_VERSION,
+                "executor_id": executor_id,
+                "system_database_url": url,
+                "system_database_engine": open_engine(url, durable=False),
+                "serializer": DBOSPortableJSONSerializer(),
+                "use_listen_notify": False,
+                "log_level": "WARNING",
+            }
+        )
+        DBOS.listen_queues([name for name, line in LINES.items() if line.lane == lane])
+        with site.records.exclusive():  # DBOS migrates its tables at launch.
+            DBOS.launch()
+            # The dispatcher wakes its own queues; the other lanes can only poll.
+            self._queues = {
+                name: DBOS.register_queue(
+                    name, worker_concurrency=line.slots, polling_interval_sec=2 if line.lane == DISPATCH else 0.1
+                )
+                for name, line in LINES.items()
+            }
+
+    def enqueue(self, kind: type[Work], uid: str, urgent: bool) -> None:
+        name = f"{VERBS[kind]}-{STAT if urgent else ROUTINE}"
+        with suppress(DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=uid):
+            self._queues[name].enqueue(self._job, name, uid)
+        if LINES[name].lane == self.lane:
+            DBOS.wake_queue(name)

@@ -1,0 +1,1 @@
+"""Getting studies that were not pushed, and completing those that were."""

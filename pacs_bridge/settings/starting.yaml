@@ -1,0 +1,36 @@
+# A pacs-bridge site. docs/configuration.md lists every key. Paths are relative to this file.
+# The environment overrides any key, as in PACS_BRIDGE_DICOM__PORT=104.
+
+data_dir: data
+
+dicom:
+  ae_title: PACSBRIDGE
+  port: 11112
+  # To take studies from another machine, listen more widely and say who may send:
+  # host: 0.0.0.0
+  # allowed:
+  #   - {address: 192.0.2.10, ae_title: PACS}
+
+hl7:
+  port: 2575
+  # host: 0.0.0.0
+  # allowed: [192.0.2.20]
+
+web:
+  port: 8080
+
+peers:
+  # pacs: {host: 192.0.2.10, port: 104, ae_title: PACS}
+
+# A route with no destination runs in shadow: its results show only in the console.
+routes:
+  - name: stroke-cta
+    modality: CT
+    priority: stat
+    models: []        # such as [models/lvo]
+    destinations: []  # such as [pacs]
+
+  - name: brain-mri
+    modality: MR
+    models: []        # such as [models/idh-report]
+    destinations: []
