@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from pacs_models.imaging.geometry import (
@@ -12,9 +13,11 @@ from pacs_models.imaging.geometry import (
     Matrix,
     Voxels,
     affine_of,
+    apply,
     array_of,
     centre_of,
     resample,
+    shrink,
     to_image,
     translation,
 )
@@ -36,6 +39,15 @@ class Alignment:
     def mask_on(self, grid: Grid) -> Mask:
         smooth = ndimage.gaussian_filter(self.mask.astype(np.float32), 0.7, radius=1)
         return resample(to_image(smooth, WORK.affine), np.eye(4), grid) > 0.5
+
+
+def head_centre(image: sitk.Image) -> NDArray[np.float64]:
+    """Of the top 160 mm of whatever is bright, so that neck and shoulders do not count."""
+    coarse = shrink(image, 6)
+    voxels, affine = array_of(coarse), affine_of(coarse)
+    bright = voxels >= min(voxels.mean(), voxels.max())
+    height = apply(affine, np.moveaxis(np.indices(voxels.shape), 0, -1))[..., 2]
+    return centre_of(bright & (height > height[bright].max() - 160), affine)
 
 
 def poses_by_shape(mask: sitk.Image) -> list[Matrix]:

@@ -8,45 +8,62 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 from scipy.interpolate import BSpline
 
 from pacs_models.imaging.geometry import Mask, Voxels
 from pacs_models.imaging.grid import CENTRE_RAS, Grid
+from pacs_models.imaging.masks import grow
 from pacs_models.imaging.template import WORK, coordinates
 
 _STEP = 2  # voxels of the WORK grid
 _SPAN_MM = 240.0
 _CELLS = (1, 2, 4, 8)  # of the spline across the span, level by level
 _ITERATIONS = 50
+_OUTLIER = 3.0
 # As in ITK and ANTs:
 _BINS, _PADDED, _FWHM, _WIENER_NOISE = 200, 512, 0.15, 0.01
 
 
 def bias_field(voxels: Voxels, mask: Mask, grid: Grid) -> Voxels:
     """The field to divide by, on `grid`, with a geometric mean of 1 over the brain. The inputs are on `WORK`."""
-    coarse, inside = voxels[::_STEP, ::_STEP, ::_STEP], mask[::_STEP, ::_STEP, ::_STEP]
-    inside = inside & (coarse > 0)
+    coarse = voxels[::_STEP, ::_STEP, ::_STEP].copy()
+    inside = mask[::_STEP, ::_STEP, ::_STEP] & (coarse > 0)
     if inside.any():
         inside &= coarse > 0.1 * np.median(coarse[inside])  # The logarithm of noise would stretch the histogram.
-    logs = np.log(coarse[inside], dtype=np.float64)
-    field = np.zeros(grid.shape, np.float32)
-    if not logs.size or np.ptp(logs) < 1e-3:
-        return field + 1
-    weights, residual, places = np.zeros(inside.shape, np.float32), np.zeros(inside.shape, np.float32), inside.nonzero()
-    weights[places], mean = 1, logs.mean()
+    logs = np.log(coarse, where=inside, out=np.zeros_like(coarse))
+    if not inside.any() or np.ptp(logs[inside]) < 1e-3:
+        return np.ones(grid.shape, np.float32)
+    field, mean = np.zeros(grid.shape, np.float32), logs[inside].mean()
     for cells in _CELLS:
         bases = [basis[::_STEP] for basis in _bases(WORK, cells)]
-        # Lee, Wolberg and Shin's approximation of scattered data.
-        spread = [(basis**3 / (basis**2).sum(axis=1, keepdims=True)).T for basis in bases]
-        support = _along_axes([(basis**2).T for basis in bases], weights) + 1e-20
-        knots = np.zeros_like(support)
-        for _ in range(_ITERATIONS):
-            residual[places] = logs - _sharpen(logs)
-            change = _along_axes(spread, residual) / support
-            logs -= _along_axes(bases, change)[places]
-            knots += change
+        knots = _fit(logs, inside if cells == 1 else _ordinary(logs, inside), bases)
+        logs -= _along_axes(bases, knots)
         field += _along_axes(_bases(grid, cells), knots)
-    return np.exp(field - np.float32(mean - logs.mean()))
+    field -= mean - logs[inside].mean()
+    return np.exp(field, out=field)
+
+
+def _fit(logs: Voxels, inside: Mask, bases: list[Voxels]) -> Voxels:
+    """One level of N4: the knots of the field's logarithm."""
+    # Lee, Wolberg and Shin's approximation of scattered data.
+    spread = [(basis**3 / (basis**2).sum(axis=1, keepdims=True)).T for basis in bases]
+    support = _along_axes([(basis**2).T for basis in bases], inside.astype(np.float32)) + 1e-20
+    knots, residual, places = np.zeros_like(support), np.zeros_like(logs), np.flatnonzero(inside)
+    values = logs.take(places).astype(np.float64)
+    for _ in range(_ITERATIONS):
+        residual.put(places, values - _sharpen(values))
+        change = _along_axes(spread, residual) / support
+        values -= _along_axes(bases, change).take(places)
+        knots += change
+    return knots
+
+
+def _ordinary(logs: Voxels, inside: Mask) -> Mask:
+    """Without the regions that are far brighter than the rest, which N4 would take for bias and flatten."""
+    local = ndimage.uniform_filter(logs * inside, 3) / (ndimage.uniform_filter(inside.astype(np.float32), 3) + 1e-6)
+    low, middle = np.percentile(local[inside], (25, 50))
+    return inside & ~grow(inside & (local > middle + _OUTLIER * (middle - low)), 1)
 
 
 def _bases(grid: Grid, cells: int) -> list[Voxels]:

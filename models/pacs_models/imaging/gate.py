@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+from scipy import ndimage
 
 from pacs_models.errors import UnfitInput
-from pacs_models.imaging.geometry import Mask, Matrix
+from pacs_models.imaging.geometry import Mask, Matrix, Voxels
+from pacs_models.imaging.masks import erode
+from pacs_models.imaging.registration import information
 from pacs_models.imaging.template import WORK, coordinates, region, template
 from pacs_models.roles import Role
 
@@ -43,12 +46,12 @@ LIMITS = {
     "missing_ml": Limit("lacks a part of the brain", high=40),
     "face_ml": Limit("could not be stripped of the eyes and face", high=0.5),
     "stray_ml": Limit("could not be stripped of the skull and neck", high=15),
-    "likeness": Limit("does not show the anatomy of a brain", low=0.03),
+    "likeness": Limit("does not show the anatomy of a brain", low=0.012),
     "skull": Limit("shows no skull around the brain", low=0.6),
     "brain_hu": Limit("is not in Hounsfield units, or shows no brain", 15, 70),
     "arterial_hu": Limit("has no contrast in the cerebral arteries: the bolus failed or was mistimed", low=70),
-    "match": Limit("could not be aligned with the other contrasts", low=0.08),
-    "sharpness": Limit("could not be aligned with the other contrasts", low=0.3),
+    "mirror": Limit("is the mirror image of the other contrasts, so left and right are in doubt", high=1.25),
+    "match": Limit("could not be aligned with the other contrasts", low=0.02),
 }
 
 
@@ -84,7 +87,7 @@ def shape_scores(mask: Mask, seen: Mask, pose: Matrix) -> dict[str, float]:
     count = np.count_nonzero
     return {
         "determinant": determinant,
-        "overlap": 2 * count(mask & brain) / max(count(mask) + count(brain & seen), 1),
+        "overlap": 2 * count(mask & brain & seen) / max(count(mask & seen) + count(brain & seen), 1),
         "coverage": count(brain & seen) / count(brain),
         "brain_ml": count(mask) * _ML * determinant,
         "stretch": scales[0] / scales[2],
@@ -92,3 +95,20 @@ def shape_scores(mask: Mask, seen: Mask, pose: Matrix) -> dict[str, float]:
         "face_ml": count(mask & face) * _ML,
         "stray_ml": count(mask & (distance > 10)) * _ML,
     }
+
+
+def agreement(one: Voxels, other: Voxels, mask: Mask) -> float:
+    """Mutual information, in nats, of the fine detail of two volumes on the `WORK` grid, well inside the mask.
+
+    The outline and the bias field are left out: any two heads in one coil share those.
+    """
+    inner = erode(mask, 3)
+    if np.count_nonzero(inner) < 10_000:
+        return 0.0
+    box = ndimage.find_objects(inner.view(np.uint8))[0]
+    inner = inner[box]
+    weight = ndimage.uniform_filter(inner.astype(np.float32), 11)[inner]
+    first, second = (
+        voxels[box][inner] - ndimage.uniform_filter(voxels[box] * inner, 11)[inner] / weight for voxels in (one, other)
+    )
+    return information(first, second)

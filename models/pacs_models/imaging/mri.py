@@ -1,28 +1,25 @@
 """MRI: strip one contrast and register it to MNI152, align the others with it, correct each for bias."""
 
 import functools
-from collections.abc import Iterator
 
 import numpy as np
 import SimpleITK as sitk
 
 from pacs_models.imaging import gate
-from pacs_models.imaging.alignment import Alignment, poses_by_shape, view
+from pacs_models.imaging.alignment import Alignment, head_centre, poses_by_shape, view
 from pacs_models.imaging.bias import bias_field
+from pacs_models.imaging.coregistration import Target
 from pacs_models.imaging.geometry import (
     Matrix,
-    affine_of,
     apply,
-    array_of,
-    centre_of,
     resample,
     shrink,
     to_transform,
     translation,
 )
 from pacs_models.imaging.grid import CENTRE_RAS, Grid, Preprocessed
-from pacs_models.imaging.masks import grow, solid
-from pacs_models.imaging.registration import Fixed, Moving, information, register, search
+from pacs_models.imaging.masks import solid
+from pacs_models.imaging.registration import Fixed, Moving, register
 from pacs_models.imaging.stripping import brain_probability
 from pacs_models.imaging.template import WORK, template
 from pacs_models.roles import Role
@@ -37,8 +34,9 @@ def preprocess_mri(volumes: dict[Role, sitk.Image], grid: Grid) -> Preprocessed:
     reference, *others = small
     head = _find_brain(reference, small[reference])
     poses, scores = {reference: head.pose}, dict(head.scores)
+    target = Target(small[reference], head)
     for role in others:
-        poses[role], found = _coregister(role, small[role], small[reference], head, scores)
+        poses[role], found = target.align(role, small[role])
         scores |= {f"{role}_{name}": value for name, value in found.items()}
 
     mask = head.mask_on(grid)
@@ -57,53 +55,15 @@ def _find_brain(role: Role, image: sitk.Image) -> Alignment:
     def attempt(start: Matrix) -> Alignment:
         probability = brain_probability(image, _upright(start), _BRAIN_MM)
         moving = Moving.of(image * sitk.Resample(probability, image))
-        pose = register(_anatomy(6), moving, start, rigid=False, steps=40).matrix
-        seen = view(image, pose)[1]
+        pose = register(_anatomy(), moving, start, rigid=False, steps=40).matrix
+        voxels, seen = view(image, pose)
         mask = solid(resample(probability, pose, WORK) > 0.5) & seen
-        likeness = information(_anatomy(-8), Moving.of(image), pose)
-        return Alignment(pose, mask, gate.check(role, gate.shape_scores(mask, seen, pose) | {"likeness": likeness}))
+        scores = gate.shape_scores(mask, seen & (voxels != 0), pose)  # Blank slices cover nothing.
+        scores["likeness"] = gate.agreement(template().t1, voxels, mask & template().brain)
+        return Alignment(pose, mask, gate.check(role, scores))
 
-    first_look = brain_probability(image, translation(_head_centre(image)), _HEAD_MM)
+    first_look = brain_probability(image, translation(head_centre(image)), _HEAD_MM)
     return gate.first_to_pass(role, attempt, poses_by_shape(sitk.Resample(first_look, shrink(image, 3))))
-
-
-def _coregister(
-    role: Role, image: sitk.Image, reference: sitk.Image, head: Alignment, scores: dict[str, float]
-) -> tuple[Matrix, dict[str, float]]:
-    voxels, seen = view(reference, head.pose)
-    to_native = head.pose @ WORK.affine
-    whole, brain = (Fixed.sample(voxels, where & seen, to_native) for where in (grow(head.mask, 5), head.mask))
-    blurred, sharp = Moving.of(shrink(image, 3), blur=2), Moving.of(image)
-
-    def starts() -> Iterator[Matrix]:
-        yield np.eye(4)  # where the scanner says that it is
-        yield from search(whole, blurred, translation(_head_centre(image) - _head_centre(reference)))[:2]
-
-    def attempt(start: Matrix) -> tuple[Matrix, dict[str, float]]:
-        rough = register(whole, blurred, start, rigid=True, count=5000).matrix
-        motion = register(whole, sharp, rough, rigid=True).matrix
-        match = information(brain, sharp, motion)
-        beside = max(information(brain, sharp, motion @ translation(shift)) for shift in _SHIFTS)
-        found = {
-            "coverage": float(sharp.sees(apply(motion, brain.points)).mean()),
-            "match": match,
-            "sharpness": 1 - beside / match if match > 0 else 0.0,
-        }
-        return motion @ head.pose, gate.check(role, found)
-
-    return gate.first_to_pass(role, attempt, starts())
-
-
-_SHIFTS = 8.0 * np.vstack([np.eye(3), -np.eye(3)])
-
-
-def _head_centre(image: sitk.Image) -> np.ndarray:
-    """Of the top 160 mm of whatever is bright, so that neck and shoulders do not count."""
-    coarse = shrink(image, 6)
-    voxels, affine = array_of(coarse), affine_of(coarse)
-    bright = voxels >= min(voxels.mean(), voxels.max())
-    height = apply(affine, np.moveaxis(np.indices(voxels.shape), 0, -1))[..., 2]
-    return centre_of(bright & (height > height[bright].max() - 160), affine)
 
 
 def _upright(pose: Matrix) -> Matrix:
@@ -115,5 +75,5 @@ def _upright(pose: Matrix) -> Matrix:
 
 
 @functools.cache
-def _anatomy(margin: float) -> Fixed:
-    return Fixed.sample(template().t1, template().distance < margin, WORK.affine)
+def _anatomy() -> Fixed:
+    return Fixed.sample(template().t1, template().distance < 6, WORK.affine)

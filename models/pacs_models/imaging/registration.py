@@ -85,11 +85,9 @@ def distance(one: Matrix, other: Matrix, points: NDArray[Any]) -> float:
     return float(np.linalg.norm(apply(one, points) - apply(other, points), axis=-1).mean())
 
 
-def information(fixed: Fixed, moving: Moving, matrix: Matrix) -> float:
-    """Mutual information in nats, over the points in view."""
-    seen = moving.sees(apply(matrix, fixed.points))
-    index = apply(moving.to_index @ matrix, fixed.points[seen]).T.astype(np.float32)
-    return _information(fixed.bins[seen], _interpolate(moving.voxels, index)[0])[0] if seen.any() else 0.0
+def information(one: Voxels, other: Voxels) -> float:
+    """Mutual information, in nats, of two lists of intensities."""
+    return _information(np.rint(_to_bins(one)).astype(np.intp), _to_bins(other))[0]
 
 
 def register(fixed: Fixed, moving: Moving, start: Matrix, *, rigid: bool, count: int = POINTS, steps: int = 30) -> Fit:
