@@ -66,8 +66,12 @@ def _merits(series: Series, role: Role, rivals: list[Series], rules: Sequence[Ro
     if role == "cta":
         gaps = [seconds_between(other, series) for other in rivals if named_cta(other)]
         merits["is a repeat"] = repeat
-        merits["is named as a CTA"] = named_cta(series) or any(gap and abs(gap) <= SAME_PASS for gap in gaps)
-        merits["is known to show the head"] = region(series.description) != "carotids"
+        merits["is named as a CTA"] = named_cta(series) or any(
+            gap is not None and abs(gap) <= SAME_PASS for gap in gaps
+        )
+        parts = {other: region(other.acquisition.body_part) for other in rivals}
+        filed_apart = parts[series] in ("neck", "carotids") and "head" in parts.values()
+        merits["is known to show the head"] = region(series.description) != "carotids" and not filed_apart
         merits["is an earlier phase"] = all((gap or 0) <= SAME_PASS for gap in gaps)
     else:
         # In a study of the brain and the spine, a series may name neither.

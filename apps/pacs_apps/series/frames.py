@@ -71,7 +71,8 @@ class Frame:
     time_point: float | None
     pass_number: float | None  # Acquisition Number
     truncated: bool
-    offset: int | None  # of the pixels in the file, when they need no decoding
+    syntax: uid.UID
+    offset: int | None  # of its pixels in the file, when they can be read without the rest
     tile: tuple[int, int] | None = None  # its first row and column, in a mosaic
 
 
@@ -131,7 +132,7 @@ def _frames(path: Path, file: BinaryIO, size: int) -> Iterator[Frame]:
         truncated = not _fragments_end(file, start)
     else:
         truncated = min(length, size - start) < frame_bytes * len(headers)
-    plain = syntax in _PLAIN and length != _UNDEFINED_LENGTH and shared.bits in (8, 16, 32)
+    apart = shared.bits in (8, 16, 32) and (len(headers) == 1 if length == _UNDEFINED_LENGTH else syntax in _PLAIN)
     for index, own in enumerate(headers):
         number = own.number("InstanceNumber")
         time = seconds_of(
@@ -151,7 +152,8 @@ def _frames(path: Path, file: BinaryIO, size: int) -> Iterator[Frame]:
             time_point=own.number("TemporalPositionIndex", "TemporalPositionIdentifier"),
             pass_number=own.number("FrameAcquisitionNumber", "AcquisitionNumber"),
             truncated=truncated,
-            offset=start + index * frame_bytes if plain else None,
+            syntax=syntax,
+            offset=start + index * frame_bytes if apart else None,
         )
         yield from _tiles(frame, own) if "MOSAIC" in acquisition.image_type else [frame]
 

@@ -111,7 +111,7 @@ def _own_verdict(series: Series, rules: Sequence[RoleRule], order: str) -> Verdi
 
 
 def _names_another_part(name: str) -> bool:
-    return says(name, "spine") or region(name) in ("other", "neck")
+    return says(name, "spine") or region(name) in ("other", "neck", "detail")
 
 
 def _not_the_head(series: Series, order: str) -> Verdict | None:
@@ -130,9 +130,10 @@ def _not_the_head(series: Series, order: str) -> Verdict | None:
     if not named:
         return None
     source, part = next(iter(named.items()))
-    # A CTA from the arch to the vertex is often filed under the neck, the carotids or even the chest.
+    # A CTA from the arch to the vertex is often filed under the neck or the carotids.
     whole = series.modality == "CT" and part != "other" and "head" in named.values()
-    return None if part == "head" or whole else Verdict(None, f"not the brain, by {source}")
+    # An exam of the orbits or the pituitary also has series of the whole brain.
+    return None if part in ("head", "detail") or whole else Verdict(None, f"not the brain, by {source}")
 
 
 def _tagged(series: Series) -> bool:

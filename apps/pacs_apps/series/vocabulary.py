@@ -8,7 +8,7 @@ from typing import Literal
 
 from pacs_models.schema import read_yaml
 
-Region = Literal["head", "carotids", "neck", "other"]
+Region = Literal["head", "detail", "carotids", "neck", "other"]
 
 _BREAKS = re.compile(r"(?<=\d)(?=[A-Za-z])|(?<=[a-z]{2})(?=[A-Z][a-z0-9])")
 _WORDS = re.compile(r"[a-z0-9]+|[+*]|[^\W_a-z0-9]+")
@@ -52,8 +52,10 @@ def with_contrast(text: str) -> bool | None:
 def region(text: str) -> Region | None:
     if says(text, "head", apart_from="elsewhere"):
         return "head"
+    if says(text, "detail"):
+        return "detail"
     if says(text, "carotids"):
         return "carotids"
-    if says(text, "spine") or says(text, "elsewhere") or says(text, "detail"):
+    if says(text, "spine") or says(text, "elsewhere"):
         return "other"
     return "neck" if says(text, "neck") else None

@@ -6,7 +6,7 @@
 unusable:
   a localiser: >-
     locali[sz]\w*, lokali\w*, loc, scout\w*, \w+scout, survey, surview, topo(gram+e?)?, scano\w*, pilot, 3 ?pl(ane)?,
-    tri ?plan\w*, reperage, ubersicht, posdisp, mobiview, smartbrain, 定位
+    tri ?plan\w*, reperage, ubersicht, pos ?disp, mobi ?view, smart ?brain, 定位
   a calibration: >-
     cal, calib\w*, ref ?scan, field ?map\w*, b[01] ?map, shim\w*, 校准
   a projection or rendering: >-
@@ -70,18 +70,19 @@ words:
   gradient_echo: >-
     gre, f?gr, ffe, fl2 d, flash, eg, 梯度回波
   reformat: >-
-    reformat\w*, rfmt, recon\w*, 重建
+    reformat\w*, rfmt, 重组
   repeat: >-
     repeat\w*, rpt, redo, wdh, wiederh\w*, bis, 重复, 重扫
 
-  # Phrases of `plain` are taken out before `contrast` is looked for: "ohne KM".
+  # Phrases of `plain` are taken out before `contrast` is looked for, as in "ohne KM". Each leaves a slash.
   plain: >-
     (pre|non|no|without|w ?o|ohne|vor|sans|avant) ?(iv )?(contrast\w*|kontrast\w*|con|c|km|gado?\w*|gd|inj\w*|iv|ce),
-    pre(?! ?op), without, w ?o, nati(v|ve|f), plain, unenhanced, non ?enhanced, non injecte\w*, n[ce]+ct, nc,
+    pre(?! (op|rt|surg)), without, w ?o, nati(v|ve|f), plain, unenhanced, non ?enhanced, non injecte\w*, n[ce]+ct, nc,
     spc(?= ct), 平扫, 增强前, [未非无]增强
   contrast: >-
-    p[o0]st(?! ?(op|fossa|proc|rt|surg))(c|con\w*|gad\w*|gd)?, \+ c, c \+, ce, gd, gad\w*, km, [ck]ontrast\w*,
-    enh\w*, inj\w*, with iv, dotarem, magnevist, multihance, prohance, omniscan, t1 (w )?c, 增强, 强化, 钆
+    p(o|0 )st(?! (op|fossa|rt|surg))(c|con\w*|gad\w*|gd)?, \+ c, c \+, ce, gd, gad\w*, km, [ck]ontrast\w*,
+    enh\w*, inj\w*, with iv, dotarem, magnevist, multihance, prohance, omniscan, t1 (w )?c,
+    (?<!t[12] )w(ith)?( and)? /, / (and )?w(ith)?, 增强, 强化, 钆
   angiography: >-
     m?cta\w?, \w*angio\w*, arteri\w*, willis\w*, cow, 血管(成像|造影)?, 动脉
 

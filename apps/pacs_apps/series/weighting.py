@@ -64,7 +64,8 @@ def weighting(shared: Acquisition) -> Verdict:
         return Verdict("adc", "an ADC map, by its image type")
     if says(name, "adc"):
         # "DWI with ADC" also names the images from which the map was computed.
-        if {"TRACEW", "ISOTROPIC"} & shared.image_type or (says(name, "diffusion") and "ORIGINAL" in shared.image_type):
+        acquired = "ORIGINAL" in shared.image_type and "EP" in shared.sequence
+        if "TRACEW" in shared.image_type or (acquired and says(name, "diffusion", apart_from="adc")):
             return Verdict(None, "diffusion-weighted, not the ADC map")
         return Verdict("adc", "an ADC map, by its description")
     if says(name, "diffusion") or "DIFFUSION" in shared.image_type or shared.b_value >= 50:

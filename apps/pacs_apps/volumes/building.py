@@ -28,13 +28,17 @@ def build(series: Series, role: Role | None = None) -> sitk.Image:
         raise UnfitInput(f"{name} cannot be used: {error}") from error
 
 
+def series_in(folder: Path) -> list[Series]:
+    if series := scan(folder):
+        return series
+    raise InputError(f"{folder} holds no DICOM files" if folder.exists() else f"{folder} does not exist")
+
+
 def study_volumes(
     folder: Path, roles: Collection[Role] | None = None, rules: Sequence[RoleRule] = (), order: str = ""
 ) -> dict[Role, sitk.Image]:
     """The chosen series of a folder that holds one study. A role that the study lacks is left out."""
-    series = scan(folder)
-    if not series:
-        raise InputError(f"{folder} holds no DICOM files" if folder.exists() else f"{folder} does not exist")
+    series = series_in(folder)
     require_one_study(series)
     return {
         choice.role: build(choice.series, choice.role)
