@@ -53,6 +53,7 @@ def train(
     more_tasks: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
     settings: Settings = None,
     init: Annotated[Path | None, typer.Option(help="A model folder to start from.")] = None,
+    pairs: Annotated[Path | None, typer.Option(help="A table of volumes and reports for the recipe's stage 1.")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     cache: Cache = None,
     overwrite: Overwrite = False,
@@ -68,9 +69,12 @@ def train(
     for asked in tasks:
         dataset.labels(asked)  # A wrong label is named before torch takes its seconds to load.
 
-    from pacs_models.training.train import train as run
+    from pacs_models.pretraining.stages import stage1_recipe, train_in_stages
 
-    print_card(run(chosen, dataset, tasks, out, seed, overwrite=overwrite), out)
+    if pairs:
+        stage1_recipe(chosen)  # Pairs that nothing would read are an error.
+    unlabelled = pairs and open_dataset(pairs, cache)
+    print_card(train_in_stages(chosen, dataset, tasks, out, seed, pairs=unlabelled, overwrite=overwrite), out)
 
 
 @app.command()

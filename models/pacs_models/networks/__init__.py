@@ -9,8 +9,15 @@ if TYPE_CHECKING:
     from pacs_models.networks.base import Network
 
 ARCHITECTURES = {
+    "clip-concepts": "concept_pretraining:ClipConcepts",
+    "clip-text": "clip_text:ClipText",
+    "concept-classifier": "concept_pretraining:ConceptClassifier",
+    "hemispheres": "hemispheres:Hemispheres",
+    "report-linear": "report_linear:ReportLinear",
+    "report-llm": "report_llm:ReportLlm",
     "report-transformer": "report_transformer:ReportTransformer",
     "resnet3d": "resnet3d:ResNet3d",
+    "vit3d": "vit3d:Vit3d",
 }
 
 

@@ -1,53 +1,81 @@
 """A 3D ResNet18 on the whole brain."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any
 
-import numpy as np
-from pydantic import Field
-from torch import nn
+import torch
+from scipy.special import logit
+from torch import Tensor, nn
 
 import pacs_models.cuda_runtime  # noqa: F401
+from pacs_models.card import read_card
 from pacs_models.networks.base import Tensors
-from pacs_models.networks.classifier import Classifier, ClassifierOptions
-from pacs_models.networks.volumes import VolumeOptions, encode_volumes
-from pacs_models.sample import Sample
-from pacs_models.tasks import Task
+from pacs_models.networks.fused_resnet import FusedResNet, bfloat16_pays
+from pacs_models.networks.whole_brain import Encoder, EncoderOptions, WholeBrainClassifier
+
+CLOSE_CALL = 0.1  # in logits: several times what rounding to bfloat16 moves one
 
 
-def resnet18_encoder(channels: int, width: int = 64) -> nn.Module:
+def resnet18_encoder(channels: int, width: int = 64, coarse: bool = False) -> nn.Module:
     """[samples, channels, x, y, z] to [samples, 8 × width]. The stem has stride 2, which MONAI's default lacks."""
     from monai.networks.nets import ResNet
 
-    planes = [width, 2 * width, 4 * width, 8 * width]
     encoder: nn.Module = ResNet(
-        "basic", [2, 2, 2, 2], planes, n_input_channels=channels, conv1_t_stride=2, feed_forward=False
+        "basic",
+        [2, 2, 2, 2],
+        [width, 2 * width, 4 * width, 8 * width],
+        n_input_channels=channels,
+        conv1_t_size=3 if coarse else 7,
+        conv1_t_stride=2,
+        no_max_pool=coarse,
+        feed_forward=False,
     )
     return encoder
 
 
-class ResNet3dOptions(VolumeOptions, ClassifierOptions):
-    width: int = Field(64, ge=1)  # channels of the first stage
-    mirror: bool = False  # swap the hemispheres of half the training samples
+class ResNetEncoder(Encoder):
+    def __init__(self, options: EncoderOptions) -> None:
+        super().__init__(options)
+        self.resnet: Any = resnet18_encoder(len(options.roles), options.width, options.coarse)
+
+    def forward(self, image: Tensor) -> Tensor:
+        return self.maps(image).float().mean((2, 3, 4))
+
+    def maps(self, image: Tensor) -> Tensor:
+        """The last stage, before it is averaged."""
+        net = self.resnet
+        if isinstance(net, FusedResNet):
+            return net.forward(image)
+        maps = net.act(net.bn1(net.conv1(image).contiguous(memory_format=torch.channels_last_3d)))
+        maps = net.layer4(net.layer3(net.layer2(net.layer1(maps if net.no_max_pool else net.maxpool(maps)))))
+        return torch.as_tensor(maps)
 
 
-class ResNet3d(Classifier):
-    source: ClassVar[Literal["report", "images"]] = "images"
-    Options = ResNet3dOptions
+class ResNet3d(WholeBrainClassifier):
+    encoder_class = ResNetEncoder
+    cuts: Tensor | None = None  # for each task the logit at its threshold, once a large input may run in bfloat16
 
-    def __init__(self, options: ResNet3dOptions, tasks: Sequence[Task], folder: Path | None = None) -> None:
-        super().__init__(options, tasks, folder)
-        self.encoder = resnet18_encoder(len(options.roles), options.width)
-        self.head = nn.Linear(8 * options.width, len(tasks))
+    def for_inference(self) -> None:
+        self.encoder.resnet = FusedResNet(self.encoder.resnet)
+        if self.folder and self.device.type == "cpu" and bfloat16_pays(self.options.shape):
+            heads = read_card(self.folder).heads
+            self.cuts = torch.tensor([(logit(head.threshold) - head.intercept) / head.slope for head in heads])
 
-    def encode(self, sample: Sample) -> Tensors:
-        return {"image": encode_volumes(sample.images, self.options)}
+    def infer(self, encoded: Sequence[Tensors]) -> Tensors:
+        """A close call is worked out again at full precision, so that no class or side depends on the CPU."""
+        if self.cuts is not None:
+            with torch.no_grad():
+                features = [self._rounded_features(one["image"][None]) for one in encoded]
+                outputs = self.answer(torch.cat(features))
+            clear = (outputs["logits"] - self.cuts).abs() > CLOSE_CALL
+            if "side" in outputs:  # Only a positive answer names a side.
+                clear &= (outputs["logits"] < self.cuts) | (outputs["side"].abs()[:, None] > CLOSE_CALL)
+            if clear.all():
+                return outputs
+        return super().infer(encoded)
 
-    def augment(self, encoded: Tensors, random: np.random.Generator) -> Tensors:
-        return (
-            encoded | {"image": encoded["image"].flip(1)} if self.options.mirror and random.random() < 0.5 else encoded
-        )
-
-    def forward(self, batch: Tensors) -> Tensors:
-        return {"logits": self.head(self.encoder(batch["image"]))}
+    def _rounded_features(self, image: Tensor) -> Tensor:
+        resnet = self.encoder.resnet
+        assert isinstance(resnet, FusedResNet)
+        with resnet.in_bfloat16():
+            return torch.as_tensor(self.encoder(image))

@@ -34,6 +34,16 @@ class TrainingSettings(Schema):
     checkpoint_seconds: float = Field(60, ge=0)
 
 
+class Stage1(Schema):
+    """Pretraining on reports. What it does not name, it takes from the recipe's own `network` and `training`."""
+
+    architecture: str
+    network: dict[str, Any] = Field(default_factory=dict)
+    training: TrainingSettings = TrainingSettings()
+    validation: float = Field(0.1, ge=0, lt=1)  # the share of the pairs that chooses the checkpoint
+    optional: bool = False  # runs only where pairs are given
+
+
 class Recipe(Schema):
     name: str
     description: str = ""
@@ -42,6 +52,7 @@ class Recipe(Schema):
     training: TrainingSettings = TrainingSettings()
     split: SplitSettings = SplitSettings()
     init: Path | None = None  # a model folder to start from
+    stage1: Stage1 | None = None
 
 
 def built_in_recipes() -> dict[str, Path]:
