@@ -129,7 +129,9 @@ def _write_series(folder: Path, volume: sitk.Image, attributes: dict[str, Any]) 
     }
     if slope != 1 or attributes["Modality"] == "CT":
         layout |= {"RescaleSlope": f"{slope:.10g}", "RescaleIntercept": 0}
-    image.update({keyword: value for keyword, value in (layout | attributes).items() if value is not None})
+    for keyword, value in (layout | attributes).items():
+        if value is not None:
+            setattr(image, keyword, value)
     folder.mkdir(parents=True, exist_ok=True)
     for index, pixels in enumerate(stored):
         image.SOPInstanceUID = generate_uid()

@@ -258,10 +258,8 @@ def test_a_repeated_scan_reads_only_new_and_changed_files(tmp_path, monkeypatch)
     images = slices(count=5)
     paths = save(tmp_path, images[:4])
     scan(tmp_path)
-    read, read_partial = [], frames.read_partial
-    monkeypatch.setattr(
-        frames, "read_partial", lambda file, *a, **k: read.append(file.name) or read_partial(file, *a, **k)
-    )
+    read, read_header = [], frames.read_header
+    monkeypatch.setattr(frames, "read_header", lambda file, tags: read.append(file.name) or read_header(file, tags))
     images[0].ImageComments = "changed"
     fresh = save(tmp_path, [images[0], images[4]])
     paths[1].unlink()

@@ -179,6 +179,16 @@ def test_files_without_a_preamble_are_read(tmp_path):
     assert numbers(build(scan(tmp_path)[0])) == [1, 2, 3]
 
 
+@pytest.mark.parametrize("implicit", [False, True])
+def test_files_that_misstate_their_encoding_are_read(tmp_path, implicit):
+    for image in slices(count=3):
+        image.preamble = bytes(128)
+        image.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian if implicit else uid.ImplicitVRLittleEndian
+        path = tmp_path / str(image.InstanceNumber)
+        pydicom.dcmwrite(path, image, implicit_vr=implicit, little_endian=True, force_encoding=True)
+    assert numbers(build(scan(tmp_path)[0])) == [1, 2, 3]
+
+
 def test_dicomdir_documents_and_strays_are_passed_over(tmp_path):
     records = {"StudyDate": "20240101", "StudyTime": "12", "StudyID": "1", "PatientName": "A"}
     disc = FileSet()

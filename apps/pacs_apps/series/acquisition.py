@@ -10,7 +10,7 @@ from pacs_apps.series.elements import Elements, tags
 
 SHARED_TAGS = tags(
     """
-    PatientID StudyInstanceUID SeriesInstanceUID SeriesNumber SOPClassUID Modality Manufacturer
+    SpecificCharacterSet PatientID StudyInstanceUID SeriesInstanceUID SeriesNumber SOPClassUID Modality Manufacturer
     SeriesDescription ProtocolName StudyDescription BodyPartExamined ImageType FrameType ComplexImageComponent
     ScanningSequence SequenceName PulseSequenceName EchoPulseSequence EchoPlanarPulseSequence
     RepetitionTime EchoTime EffectiveEchoTime InversionTime InversionTimes FlipAngle DiffusionBValue SiemensBValue
@@ -71,7 +71,7 @@ def seconds_of(time: str) -> float | None:
 
 
 def _shared_bytes(header: Elements) -> tuple[object, ...]:
-    return (header.encodings, header.little_endian, *map(header.values.get, SHARED_TAGS))
+    return (header.little_endian, *map(header.values.get, SHARED_TAGS))
 
 
 @cached(LRUCache(maxsize=2048), key=_shared_bytes, lock=Lock())

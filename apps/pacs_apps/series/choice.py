@@ -29,7 +29,7 @@ def choose(series: Sequence[Series], rules: Sequence[RoleRule] = (), order: str 
 
     A series with a defect is chosen only when its role has no sound one, so that a result can name the defect.
     """
-    choices = {}
+    choices: dict[Series, Choice] = {}
     for study in grouped(series, lambda one: one.study_uid):
         verdicts = roles_of(study, rules, order)
         for rivals in grouped(study, lambda one: verdicts[one].role):  # noqa: B023

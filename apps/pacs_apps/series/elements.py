@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
-from pydicom import Dataset
-from pydicom.charset import decode_bytes
+from pydicom.charset import convert_encodings, decode_bytes
 from pydicom.datadict import dictionary_VR, keyword_dict
+from pydicom.dataelem import DataElement, RawDataElement
 from pydicom.valuerep import TEXT_VR_DELIMS
 
 # Private elements, which say something only in their maker's files.
@@ -32,8 +32,8 @@ def tags(keywords: Iterable[str]) -> list[int]:
     return [_entry(keyword)[0] for keyword in keywords]
 
 
-def unread(dataset: Dataset) -> dict[int, bytes]:
-    return {int(element.tag): element.value for element in dataset.values() if isinstance(element.value, bytes)}
+def unread(elements: Iterable[DataElement | RawDataElement]) -> dict[int, bytes]:
+    return {int(element.tag): element.value for element in elements if isinstance(element.value, bytes)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,11 +41,10 @@ class Elements:
     """A missing, empty or malformed value reads as empty."""
 
     values: dict[int, bytes]
-    encodings: tuple[str, ...]
     little_endian: bool
 
     def updated(self, values: dict[int, bytes]) -> "Elements":
-        return Elements(self.values | values, self.encodings, self.little_endian)
+        return Elements(self.values | values, self.little_endian)
 
     def raw(self, keyword: str) -> bytes:
         return self.values.get(_entry(keyword)[0], b"")
@@ -58,7 +57,8 @@ class Elements:
         return ""
 
     def text(self, keyword: str) -> str:
-        return decode_bytes(self.raw(keyword), self.encodings, TEXT_VR_DELIMS).strip("\0 ")
+        encodings = convert_encodings([term.strip() for term in self.code("SpecificCharacterSet").split("\\")])
+        return decode_bytes(self.raw(keyword), encodings, TEXT_VR_DELIMS).strip("\0 ")
 
     def numbers(self, keyword: str) -> tuple[float, ...]:
         tag, representation = _entry(keyword)

@@ -2,44 +2,29 @@
 
 import math
 import os
-import struct
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 from cachetools import LRUCache, cached
-from pydicom import Dataset, uid
-from pydicom.filereader import read_partial
+from pydicom import uid
 
 from pacs_apps.series.acquisition import SHARED_TAGS, Acquisition, acquisition_of, seconds_of
-from pacs_apps.series.elements import Elements, tags, unread
+from pacs_apps.series.elements import Elements, tags
+from pacs_apps.series.header import UNDEFINED_LENGTH, fragments_end, read_header
 
 CACHED_FRAMES = 50_000  # about 1 kB each
 
-_SHARED_GROUPS, _FRAME_GROUPS, _PIXEL_DATA = tags(
-    ["SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence", "PixelData"]
-)
-_WANTED: list[Any] = [
+_WANTED = [
     *SHARED_TAGS,
-    _SHARED_GROUPS,
-    _FRAME_GROUPS,
     *tags(["SOPInstanceUID", "InstanceNumber", "ImagePositionPatient", "RescaleSlope", "RescaleIntercept"]),
     *tags(["AcquisitionNumber", "AcquisitionTime", "AcquisitionDateTime", "TemporalPositionIdentifier"]),
     *tags(["SiemensImageHeader"]),
 ]
-# PS3.3 C.7.6.16: an enhanced image keeps in these what a classic one has at its top level.
-_MACROS = tags(
-    """
-    UnassignedSharedConvertedAttributesSequence UnassignedPerFrameConvertedAttributesSequence
-    PixelMeasuresSequence FrameContentSequence PlanePositionSequence PlaneOrientationSequence
-    PixelValueTransformationSequence ContrastBolusUsageSequence CTImageFrameTypeSequence MRImageFrameTypeSequence
-    MRTimingAndRelatedParametersSequence MREchoSequence MRModifierSequence MRDiffusionSequence
-    """.split()  # noqa: SIM905
-)
 SCANNER_IMAGES = frozenset(
     {
         uid.CTImageStorage,
@@ -51,8 +36,6 @@ SCANNER_IMAGES = frozenset(
     }
 )
 _PLAIN = (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
-_UNDEFINED_LENGTH = 0xFFFFFFFF
-_ITEM = struct.Struct("<4sL")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -89,10 +72,6 @@ def frames_in(path: str) -> tuple[Frame, ...]:
 def _read(name: str, size: int, modified: int, inode: int) -> tuple[Frame, ...]:
     path = Path(name)
     with path.open("rb") as file:
-        start = file.read(132)
-        if start[128:] != b"DICM" and start[:2] not in (b"\x02\0", b"\x08\0"):  # Old archives omit the preamble.
-            return ()
-        file.seek(0)
         try:
             return tuple(_frames(path, file, size))
         except Exception as error:  # A damaged header fails in pydicom with errors of any kind.
@@ -102,37 +81,22 @@ def _read(name: str, size: int, modified: int, inode: int) -> tuple[Frame, ...]:
 
 
 def _frames(path: Path, file: BinaryIO, size: int) -> Iterator[Frame]:
-    found: list[tuple[int, int]] = []
-
-    def at_pixels(tag: int, representation: str | None, length: int) -> bool:
-        if int(tag) != _PIXEL_DATA:
-            return False
-        found.append((file.tell(), length))
-        return True
-
-    dataset = read_partial(file, at_pixels, force=True, specific_tags=_WANTED)
-    encodings = dataset.original_character_set
-    header = Elements(
-        unread(dataset),
-        (encodings,) if isinstance(encodings, str) else tuple(encodings),
-        dataset.original_encoding[1] is not False,
-    )
-    if not header.code("SeriesInstanceUID"):
+    header = read_header(file, _WANTED)
+    if header is None or not header.frames[0].code("SeriesInstanceUID"):
         return
-    headers = _frame_headers(dataset, header)
+    headers, syntax, found = header.frames, header.syntax, header.pixels
     shared = acquisition_of(headers[0])
     frame_bytes = shared.rows * shared.columns * shared.bits // 8
-    syntax = dataset.file_meta.get("TransferSyntaxUID", uid.ImplicitVRLittleEndian)
-    start, length = found[-1] if found else (0, 0)
+    start, length = found or (0, 0)
     if not found:
         truncated = shared.sop_class in SCANNER_IMAGES
     elif syntax == uid.DeflatedExplicitVRLittleEndian:
-        truncated = False  # It would not have inflated.
-    elif length == _UNDEFINED_LENGTH:
-        truncated = not _fragments_end(file, start)
+        truncated = False  # Only inflating the whole of it would tell.
+    elif length == UNDEFINED_LENGTH:
+        truncated = not fragments_end(file, start)
     else:
         truncated = min(length, size - start) < frame_bytes * len(headers)
-    apart = shared.bits in (8, 16, 32) and (len(headers) == 1 if length == _UNDEFINED_LENGTH else syntax in _PLAIN)
+    apart = shared.bits in (8, 16, 32) and (len(headers) == 1 if length == UNDEFINED_LENGTH else syntax in _PLAIN)
     for index, own in enumerate(headers):
         number = own.number("InstanceNumber")
         time = seconds_of(
@@ -156,34 +120,6 @@ def _frames(path: Path, file: BinaryIO, size: int) -> Iterator[Frame]:
             offset=start + index * frame_bytes if apart else None,
         )
         yield from _tiles(frame, own) if "MOSAIC" in acquisition.image_type else [frame]
-
-
-def _frame_headers(dataset: Dataset, header: Elements) -> list[Elements]:
-    if _FRAME_GROUPS not in dataset:
-        return [header]
-    for groups in dataset[_SHARED_GROUPS].value if _SHARED_GROUPS in dataset else ():
-        header = header.updated(_macro_values(groups))
-    return [header.updated(_macro_values(groups)) for groups in dataset[_FRAME_GROUPS].value] or [header]
-
-
-def _macro_values(groups: Dataset) -> dict[int, bytes]:
-    present = set(map(int, groups.keys()))
-    values: dict[int, bytes] = {}
-    for tag in _MACROS:
-        if tag in present and (items := groups[tag].value):
-            values |= unread(items[0])
-    return values
-
-
-def _fragments_end(file: BinaryIO, start: int) -> bool:
-    """PS3.5 A.4: compressed pixels are a run of items, closed by a delimiter."""
-    file.seek(start)
-    while len(item := file.read(_ITEM.size)) == _ITEM.size:
-        tag, length = _ITEM.unpack(item)
-        if tag != b"\xfe\xff\x00\xe0":
-            return bool(tag == b"\xfe\xff\xdd\xe0")
-        file.seek(length, os.SEEK_CUR)
-    return False
 
 
 def _tiles(mosaic: Frame, header: Elements) -> list[Frame]:

@@ -54,7 +54,7 @@ def _unsheared(image: sitk.Image, shifts: NDArray[np.float64]) -> sitk.Image:
 def _evened(image: sitk.Image, levels: NDArray[np.float64]) -> sitk.Image:
     """Slices at fractional indices."""
     source = sitk.GetArrayViewFromImage(image)
-    result, voxels = blank_image((len(levels), *source.shape[1:]), image.GetPixelID())
+    result, voxels = blank_image((len(levels), image.GetHeight(), image.GetWidth()), image.GetPixelID())
     for level, out in zip(levels, voxels, strict=True):
         _store(_blend(source[int(level)], source[math.ceil(level)], level % 1), out)
     return result

@@ -25,7 +25,7 @@ def blank_image(shape: tuple[int, int, int], pixel_type: int) -> tuple[sitk.Imag
     image = sitk.Image(list(shape[::-1]), pixel_type)
     view = sitk.GetArrayViewFromImage(image)
     memory = (ctypes.c_char * view.nbytes).from_address(view.ctypes.data)
-    return image, np.frombuffer(memory, view.dtype).reshape(shape)
+    return image, np.frombuffer(memoryview(memory), view.dtype).reshape(shape)
 
 
 def read_voxels(stack: Stack) -> sitk.Image:
