@@ -24,9 +24,18 @@ MAX_PDU = 1 << 20
 class _Transport(AssociationSocket):
     """Runs over a connection that is already open: pynetdicom's own drops its timeout and only logs its errors."""
 
+    def __init__(self, association: Association, connection: socket.socket) -> None:
+        super().__init__(association, client_socket=connection)
+        # It was taken for an inbound connection; nothing may be read until the state machine asks to connect.
+        self.event_queue.get_nowait()
+        self._is_connected = False
+        self._ready.clear()
+
     def connect(self, primitive: T_CONNECT) -> None:
+        self._is_connected = True
         primitive.result = "Evt2"
         self.provider_queue.put(primitive)
+        self._ready.set()
 
     def recv(self, nr_bytes: int) -> bytearray:
         received = bytearray()
@@ -45,9 +54,14 @@ class _Caller(AE):
         self._connection = connection
 
     def _create_socket(self, assoc: Association, *_: Any) -> AssociationSocket:  # type: ignore[override]
-        transport = _Transport(assoc, client_socket=self._connection)
-        transport.event_queue.get_nowait()  # the event of an inbound connection, which this is not
-        return transport
+        _keep_responses_from_reactor(assoc)
+        return _Transport(assoc, self._connection)
+
+
+def _keep_responses_from_reactor(association: Association) -> None:
+    """pynetdicom's reactor polls the same queue, and in a race with its own pause takes a response and drops it."""
+    take = association.dimse.get_msg
+    association.dimse.get_msg = lambda block=False: take(block) if block else (None, None)  # type: ignore[method-assign]
 
 
 class Peer:

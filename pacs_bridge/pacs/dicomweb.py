@@ -1,5 +1,6 @@
 """A PACS that speaks DICOMweb: QIDO-RS, WADO-RS and STOW-RS. Objects pass as bytes, in both directions."""
 
+import re
 import secrets
 import time
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ from pacs_bridge.pacs.transfer import Transfer
 
 JSON = {"Accept": "application/dicom+json"}
 MULTIPART = 'multipart/related; type="application/dicom"'
+NEEDS_ENCODING = r"[^\w.~/\x80-\U0010ffff-]"
 PAGE = 1000
 MAX_STUDIES = 5000  # a larger answer is split by date, since deep offsets are slow and shift as studies arrive
 PATHS: dict[Level, str] = {
@@ -73,6 +75,12 @@ class DicomWebPacs(Client):
                 raise Refused(f"{self._server} answered HTTP 202 without listing the object as stored")
 
     def _find(self, level: Level, keys: Row) -> Answer:
+        answer = self._search(level, keys)
+        # Orthanc 1.10 does not undo percent-encoding, so ask again with any one character in the place of each.
+        plain = {keyword: re.sub(NEEDS_ENCODING, "?", value) for keyword, value in keys.items()}
+        return answer if answer.rows or plain == keys else self._search(level, plain)
+
+    def _search(self, level: Level, keys: Row) -> Answer:
         path = PATHS[level].format_map(keys)
         fields = [("includefield", _tag(keyword)) for keyword in RETURNED[level]]
         filters = list(keys.items()) if level == "STUDY" else []
@@ -82,7 +90,7 @@ class DicomWebPacs(Client):
         with self._http() as http:
             # A server may shorten a page without a word, so only a page with nothing new ends the list.
             while level != "STUDY" or len(rows) < MAX_STUDIES:
-                query = urlencode([*filters, *fields, ("limit", PAGE), ("offset", offset)], quote_via=quote)
+                query = urlencode([*filters, *fields, ("limit", PAGE), ("offset", offset)], safe="?/", quote_via=quote)
                 response = http.get(f"{path}?{query}", headers=JSON)
                 if response.status_code == httpx.codes.NOT_FOUND and level != "STUDY" and not offset:
                     return Answer([])

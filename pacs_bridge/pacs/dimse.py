@@ -140,7 +140,8 @@ class DimsePacs(Client):
 
     def _move(self, transfer: Transfer, identifier: Dataset) -> Dataset:
         """Progress is what reaches the inbox: archives move without a word, and say Pending without moving."""
-        before, recounted = len(transfer.held), time.monotonic()
+        whole = identifier.QueryRetrieveLevel == "SERIES"
+        untouched, recounted = 0 if whole else len(transfer.held), time.monotonic()
 
         def wait_until(condition: Callable[[], bool]) -> None:
             nonlocal recounted
@@ -148,6 +149,8 @@ class DimsePacs(Client):
                 if time.monotonic() - recounted > RECOUNT_SECONDS:
                     transfer.recount()
                     transfer.check_clock()
+                    if whole and transfer.enough:
+                        raise Refused("more is coming than was asked for")
                     recounted = time.monotonic()
                 if condition():
                     return
@@ -159,10 +162,8 @@ class DimsePacs(Client):
         # The final response can precede the last image.
         sent = _total(status) - (status.get("NumberOfFailedSuboperations") or 0)
         uncounted = status.Status == 0 and "NumberOfCompletedSuboperations" not in status
-        if identifier.QueryRetrieveLevel == "SERIES":
-            before = 0  # what was here has been sent again
         transfer.recount()
-        wait_until(lambda: transfer.done or (not uncounted and len(transfer.held) >= before + sent))
+        wait_until(lambda: transfer.done or (not uncounted and len(transfer.held) >= untouched + sent))
         return status
 
     def _final(self, responses: Responses, before_each: Callable[[], None]) -> Dataset:

@@ -76,7 +76,8 @@ class OrthancPacs(Client):
                 found = _json(api.post_tools_find({"Level": "Study", "Query": keys, "Expand": True}))
                 return Answer([_row(study) for study in found])
             # Unlike a search, the children of a resource are never capped.
-            studies = [hit for hit in _json(api.post_tools_lookup(keys["StudyInstanceUID"])) if hit["Type"] == "Study"]
+            hits = _json(api.post(f"{self._server}/tools/lookup", content=keys["StudyInstanceUID"]))
+            studies = [hit for hit in hits if hit["Type"] == "Study"]
             series = [one for study in studies for one in _json(api.get_studies_id_series(study["ID"]))]
             if level == "SERIES":
                 return Answer(

@@ -1,0 +1,100 @@
+"""Images a second out of one Orthanc: each of our clients beside the usual tool for that protocol.
+
+Run from the repository's root: python -m benchmarks.retrieval [IMAGES] [ROUNDS]
+Every contender lists or names the series and writes each image to a file, unsynced. The images are synthetic.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+
+import pydicom
+import pyorthanc
+from dicomweb_client import DICOMwebClient
+
+from pacs_bridge.pacs.connect import connect
+from pacs_bridge.pacs.settings import DicomWebSettings, DimseSettings, OrthancSettings
+from tests.support.network import loopback_only
+from tests.support.orthanc import orthanc
+from tests.support.outside import program
+from tests.support.retrieval import OWN_AE, write_series
+
+
+class FolderInbox:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def put(self, part10):
+        uid = pydicom.filereader.read_partial(BytesIO(part10), lambda *_: True).file_meta.MediaStorageSOPInstanceUID
+        (self.folder / uid).write_bytes(part10)
+
+    def held(self, series_uid):
+        return {file.name for file in self.folder.iterdir()}
+
+
+def ours(settings, series, folder):
+    connect(settings, OWN_AE).retrieve(series, FolderInbox(folder))
+
+
+def getscu(server, series, folder):
+    keys = [
+        "QueryRetrieveLevel=SERIES",
+        f"StudyInstanceUID={series.study_uid}",
+        f"SeriesInstanceUID={series.series_uid}",
+    ]
+    options = ["-S", "+B", "-pdu", "131072", "-aet", OWN_AE, "-aec", server.ae_title, "-od", folder]
+    options += [word for key in keys for word in ("-k", key)]
+    command = [program("getscu"), *options, "127.0.0.1", str(server.dicom_port)]
+    subprocess.run(command, check=True, env={**os.environ, "TCP_NODELAY": "1"})
+
+
+def with_dicomweb_client(server, series, folder):
+    for image in DICOMwebClient(f"{server.url}/dicom-web").iter_series(series.study_uid, series.series_uid):
+        image.save_as(folder / image.SOPInstanceUID)
+
+
+def with_pyorthanc(server, series, folder):
+    with pyorthanc.Orthanc(server.url) as api:
+        [found] = pyorthanc.find_series(api, {"SeriesInstanceUID": series.series_uid})
+        for instance in found.instances:
+            (folder / instance.id_).write_bytes(instance.get_dicom_file_content())
+
+
+def rate(fetch, series):
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        fetch(series, Path(folder))
+        seconds = time.perf_counter() - start
+        assert len(list(Path(folder).iterdir())) == series.instances
+    return series.instances / seconds
+
+
+def main(images=100, rounds=3):
+    with (
+        loopback_only(),
+        tempfile.TemporaryDirectory() as folder,
+        orthanc(folder, modalities={"bridge": (OWN_AE, 1)}, HttpCompressionEnabled=False) as server,
+    ):
+        series, files = write_series(Path(folder), images, side=512)
+        server.upload(files)
+        get = DimseSettings(host="127.0.0.1", port=server.dicom_port, ae_title=server.ae_title, retrieve="get")
+        for protocol, settings, name, peer in [
+            ("C-GET", get, "DCMTK getscu", getscu),
+            ("WADO-RS", DicomWebSettings(url=f"{server.url}/dicom-web"), "dicomweb-client", with_dicomweb_client),
+            ("REST", OrthancSettings(url=server.url), "pyorthanc", with_pyorthanc),
+        ]:
+            rates = [
+                (rate(partial(ours, settings), series), rate(partial(peer, server), series)) for _ in range(rounds)
+            ]
+            mine, theirs = map(statistics.median, zip(*rates, strict=True))
+            print(f"{protocol:8} ours {mine:4.0f}/s, {name} {theirs:4.0f}/s, ratio {mine / theirs:.2f} (512² images)")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
