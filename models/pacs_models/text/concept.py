@@ -1,15 +1,12 @@
 """One thing that a report says of the head. Both extractors give these."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from pacs_models.tasks import Code
+from pacs_models.text.lexicon import term_named
+from pacs_models.text.places import Laterality
 
-Laterality = Literal["left", "right", "bilateral"]  # the patient's
-
-
-def _code(name: str) -> Code:
-    return Code(value=name.upper().replace(" ", "-")[:16], scheme="99PACSBRIDGE", meaning=name)
+__all__ = ["Concept", "Laterality"]
 
 
 @dataclass(frozen=True)
@@ -20,10 +17,11 @@ class Concept:
     negated: bool = False
     uncertain: bool = False
     size_mm: float | None = None  # the largest dimension
-    sentence: str = ""  # as the report has it
-    section: str = "findings"
+    sentence: str = ""  # in the report's words
+    section: str = "findings"  # or "impression" or "addendum"
     kind: str = "finding"  # or "device"
     trigger: str | None = None  # the word that places the finding: "in", "along"
+    historical: bool = False  # "an old infarct"
 
     @property
     def key(self) -> str:
@@ -32,11 +30,11 @@ class Concept:
 
     @property
     def finding_code(self) -> Code:
-        return _code(self.finding)
+        return term_named(self.finding).code
 
     @property
     def anatomy_code(self) -> Code | None:
-        return _code(self.anatomy) if self.anatomy else None
+        return term_named(self.anatomy).code if self.anatomy else None
 
     def row(self) -> dict[str, object]:
         """The keys that `inspect --json` promises, and the size."""

@@ -1,12 +1,37 @@
 """Which of the languages that the lexicons know a report is written in."""
 
+import functools
 import re
 from typing import Literal
 
+from pacs_models.text.lexicon import phrases
+from pacs_models.text.phrases import HAN, plain, read_lexicon, spellings
+
 Language = Literal["en", "zh", "other"]
+
+_ENGLISH_SHARE = 0.25  # of the words; terse English reports reach twice this, other languages about half
+_WORD = re.compile(rf"[^\W\d_{HAN}]{{2,}}")
+
+
+@functools.cache
+def _vocabularies() -> tuple[set[str], set[str]]:
+    words, sections = read_lexicon("language"), read_lexicon("sections")
+    foreign = set(words["foreign"].split())
+    english = set(words["english"].split()) | phrases().words()
+    for entry in (*sections["headings"].values(), *sections["sentences"].values()):
+        english.update(word for phrase in spellings(entry) for word in phrase.split())
+    return english - foreign, foreign
 
 
 def language_of(text: str) -> Language:
-    if len(re.findall("[\u4e00-\u9fff]", text)) * 4 > len(re.findall("[A-Za-z]", text)):
+    text = plain(text).lower()
+    words = _WORD.findall(text)
+    han = len(re.findall(f"[{HAN}]", text))
+    if len(re.findall("[\u3040-\u30ff\uac00-\ud7af]", text)) * 10 > han + len(words):  # kana and hangul
+        return "other"
+    if han > len(words):
         return "zh"
-    return "en" if re.search(r"(?i)\b(the|of|is|with|and|left|right|mass|normal)\b", text) else "other"
+    english, foreign = _vocabularies()
+    ours, theirs = sum(word in english for word in words), sum(word in foreign for word in words)
+    # Romance reports share many terms with English ones, so a few of their small words outweigh those.
+    return "en" if words and ours >= _ENGLISH_SHARE * len(words) and ours > 4 * theirs else "other"

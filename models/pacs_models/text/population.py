@@ -1,19 +1,136 @@
-"""Whether a case is in a task's population."""
+"""Whether a case is in a task's population. Reasons are shown and logged, so they quote nothing of the report."""
+
+import re
+from collections.abc import Sequence
 
 from pacs_models.errors import NotApplicable, UnfitInput
 from pacs_models.tasks import Population
-from pacs_models.text.concepts import extract
 from pacs_models.text.language import language_of
+from pacs_models.text.phrases import plain
+from pacs_models.text.sections import Passage, passages
+from pacs_models.text.statements import Statement, statements
+
+ADULT_AGE = 18
+_PREMISE = "the task is for an adult's untreated intra-axial mass"
+_PERSON = r"(?:[\w-]+ ){0,2}?(?:boy|girl|child|infant|baby|male|female|man|woman|patient|with|m|f)\b"
+_AGE = re.compile(
+    rf"(?<![\d.])(?P<years>\d{{1,3}})(?:[ -]?(?:years?|yrs?)[ -]old,? {_PERSON}| ?y/?o|\s?岁)"
+    r"|(?:\bage|年龄) ?:? ?(?P<stated>\d{1,3})\b"
+    rf"|\d[ -]?(?:month|week|day)s?[ -]old,? {_PERSON}"
+)
+_RIVALS = {
+    "stroke": "a stroke",
+    "bleed": "a haemorrhage",
+    "mimic": "a lesion that is not a tumour, such as an abscess or demyelination",
+    "vascular": "a vascular lesion",
+}
 
 
 def require_population(population: Population, text: str | None, age: float | None) -> None:
+    """Raise NotApplicable if the task is not for this case, and UnfitInput if the report cannot be read."""
     if population != "untreated_mass":
         return
-    if age is not None and age < 18:
-        raise NotApplicable("The patient is under 18, and the task is for adults.")
-    if not text or not text.strip():
-        raise NotApplicable("There is no report to show that the study has an untreated intra-axial mass.")
+    if age is not None and age < ADULT_AGE:
+        raise NotApplicable(f"The patient is under {ADULT_AGE}; {_PREMISE}.")
+    if not text or not any(character.isalpha() for character in text):
+        raise NotApplicable(f"There is no report to show what the study holds; {_PREMISE}.")
     if language_of(text) == "other":
-        raise UnfitInput("The report's language is neither English nor Chinese.")
-    if not any(concept.finding == "mass" and not concept.negated for concept in extract(text)):
-        raise NotApplicable("The report describes no intra-axial mass.")
+        raise UnfitInput("The report's language is neither English nor Chinese, so it could not be read.")
+    if age is None and _states_a_minor(text):
+        raise NotApplicable(f"The report gives an age under {ADULT_AGE}; {_PREMISE}.")
+    if reason := _why_not(statements(passages(text))):
+        raise NotApplicable(f"{reason}; {_PREMISE}.")
+
+
+def _states_a_minor(text: str) -> bool:
+    """By the first age in the report: later ones are often a relative's, or the age at some past event."""
+    found = _AGE.search(re.sub(r"\b(?:at|since|from) (?:the )?age", "", plain(text).lower()))
+    return found is not None and int(found["years"] or found["stated"] or 0) < ADULT_AGE
+
+
+def _is_extra_axial(mass: Statement) -> bool:
+    names = {place.term.name for place in mass.places if place.term}
+    if names & {"extra-axial", "intra-axial"}:
+        return "intra-axial" not in names
+    first = next((place.term for place in mass.places if place.term), None)
+    return first is not None and first.group in ("extra_axial", "vessel") and not (mass.repeats and mass.trigger)
+
+
+def _masses(seen: Sequence[Statement]) -> list[Statement]:
+    """What the report affirms that could be a tumour. A mere lesion needs the signs of one."""
+    signs = {one.term.name for one in seen if one.term.group == "tumour_sign"}
+    return [
+        one
+        for one in seen
+        if one.term.group in ("mass", "intra_axial_tumour")
+        or (one.term.name == "lesion" and len(signs) + ((one.size_mm or 0) >= 10) >= 2)
+        or (one.term.group == "lesion" and signs & {"infiltration", "mass effect"} and one.lies_in("parenchyma"))
+    ]
+
+
+def _rival(seen: Sequence[Statement], masses: Sequence[Statement]) -> str | None:
+    """What the report takes the lesion for, if not a tumour."""
+    rivals = [
+        one
+        for one in seen
+        if one.term.group in _RIVALS
+        and not (one.assertion.historical or one.further)
+        and (one.term.group != "vascular" or one.term.name == "aneurysm")
+    ]
+    beside_mass: set[Passage] = {mass.passage for mass in masses}
+    called_mass = any(mass.term.group == "mass" for mass in masses)
+    concluded = any(mass.term.group == "mass" and mass.passage.section == "impression" for mass in masses)
+    for one in rivals:
+        last_word = one.passage.section == "impression" or one.passage.in_addendum
+        # Tumours bleed, and their scans have artefacts, so these count only as the verdict.
+        incidental = one.term.group == "bleed" or one.term.name == "artefact"
+        explains = one.assertion.diagnosis and (one.passage in beside_mass or one.passage.in_addendum)
+        if explains and (last_word or not incidental):
+            return _RIVALS[one.term.group]
+        if one.term.name == "artefact":
+            continue
+        if one.passage.section == "impression" and not concluded and one.passage not in beside_mass:
+            return _RIVALS[one.term.group]
+        if not called_mass and (one.term.name != "haemorrhage" or not any(mass.size_mm for mass in masses)):
+            return _RIVALS[one.term.group]
+    return None
+
+
+def _why_not(found: Sequence[Statement]) -> str | None:
+    head = [one for one in found if not one.outside]
+    stated = [one for one in head if one.affirmed]
+    seen = [one for one in stated if one.passage.section in ("findings", "impression")]
+    masses = _masses(seen)
+    named = [mass for mass in masses if mass.term.group == "intra_axial_tumour"]
+    # An addendum has the last word on what the mass is.
+    verdicts = [one for one in stated if one.passage.in_addendum and not one.further]
+    if any(one.term.group in ("metastasis", "extra_axial_tumour", "mimic", "stroke") for one in verdicts):
+        named = [mass for mass in named if mass.passage.in_addendum]
+
+    if any(one.term.group == "treatment" and one.passage.section != "technique" for one in stated):
+        return "The report describes surgery or other treatment of the brain"
+    for one in found:
+        known = not one.assertion.uncertain
+        suspected = not named and not one.outside and one.passage.section in ("findings", "impression")
+        if one.term.group == "metastasis" and one.affirmed and (known or suspected):
+            return "The report describes metastatic disease"
+    inside = [mass for mass in masses if not _is_extra_axial(mass)]
+    explicit = any(place.term and place.term.name == "intra-axial" for mass in inside for place in mass.places)
+    other_tumour = any(one.term.group == "extra_axial_tumour" and not one.further for one in [*seen, *verdicts])
+    first_placed = next((mass for mass in masses if any(place.term for place in mass.places)), None)
+    outer = [mass for mass in masses if _is_extra_axial(mass) and not mass.further]
+    said_outer = any(mass is first_placed or mass.lies_in("extra_axial") and not mass.trigger for mass in outer)
+    revised = any(mass.passage.in_addendum for mass in outer) or any(
+        one.term.group == "extra_axial_tumour" for one in verdicts
+    )
+    if (other_tumour or said_outer) and not named and (revised or not explicit):
+        return "The report describes a meningioma or another extra-axial mass"
+    if not named and (rival := _rival(seen, inside)) and (inside or not rival.startswith("a vascular")):
+        return f"The report describes {rival}"
+    if inside:
+        return None
+    if any(one.term.group in ("mass", "intra_axial_tumour") and one.assertion.negated for one in head):
+        return "The report says that there is no mass in the brain"
+    if found and not head:
+        return "The report is about another part of the body than the brain"
+    return "The report describes no intra-axial mass"

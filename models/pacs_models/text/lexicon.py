@@ -1,0 +1,125 @@
+"""The terms and cues of the lexicons, and the first stage of extraction: where a sentence mentions them."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from pacs_models.tasks import Code
+from pacs_models.text.phrases import HAN, SIZE, Phrases, expand, read_lexicon, spellings, tokenize
+
+Kind = Literal["finding", "device", "anatomy"]
+LOCAL_SCHEME = "99PACSBRIDGE"
+_HAN = re.compile(f"[{HAN}]")
+
+
+@dataclass(frozen=True)
+class Term:
+    """An entry of findings.yaml or anatomy.yaml."""
+
+    name: str
+    kind: Kind
+    group: str = ""
+    sct: int | None = None
+    meaning: str = ""
+    sized: bool = False  # a measurement may belong to it
+    placeless: bool = False  # it has no site and no side
+    anywhere: bool = False  # the word is used of other organs too
+    vague: bool = False  # a more exact place beside it wins
+    midline: bool = False  # it takes no side from a neighbour in a list
+    also_in_neck: bool = False
+    part_of: str = ""
+
+    @property
+    def code(self) -> Code:
+        meaning = self.meaning or self.name[0].upper() + self.name[1:]
+        if self.sct:
+            return Code(value=str(self.sct), scheme="SCT", meaning=meaning)
+        value = self.name.upper().replace(" ", "-")
+        if len(value) > 16:  # the limit of a Code Value
+            value = value[:12] + hashlib.sha256(value.encode()).hexdigest()[:4].upper()
+        return Code(value=value, scheme=LOCAL_SCHEME, meaning=meaning[:64])
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A phrase of the lexicons, or any other word, where it stands in a sentence."""
+
+    word: str
+    start: int
+    end: int
+    term: Term | None = None
+    cues: frozenset[str] = frozenset()  # keys of cues.yaml; "opposite" for a phrase that denies its own term
+
+    def has(self, *cues: str) -> bool:
+        return not self.cues.isdisjoint(cues)
+
+    @property
+    def is_finding(self) -> bool:
+        return self.term is not None and self.term.kind != "anatomy"
+
+    @property
+    def is_anatomy(self) -> bool:
+        return self.term is not None and self.term.kind == "anatomy"
+
+    @property
+    def is_side(self) -> bool:
+        return self.has("left", "right", "bilateral")
+
+    @property
+    def is_size(self) -> bool:
+        return self.word == SIZE
+
+    @property
+    def is_chinese(self) -> bool:
+        return _HAN.search(self.word) is not None
+
+
+@functools.cache
+def terms() -> dict[str, Term]:
+    return {
+        name: Term(name, **{"kind": kind} | {k: v for k, v in entry.items() if k not in ("en", "zh", "opposite")})
+        for file, kind in (("findings", "finding"), ("anatomy", "anatomy"))
+        for name, entry in read_lexicon(file).items()
+    }
+
+
+def term_named(name: str) -> Term:
+    """The lexicon's term, or a bare one for a name that only the question-answering extractor knows."""
+    return terms().get(name) or Term(name, "finding")
+
+
+def _entries() -> Iterator[tuple[str, Term | str]]:
+    for name, entry in (read_lexicon("findings") | read_lexicon("anatomy")).items():
+        for phrase in spellings(entry):
+            yield phrase, terms()[name]
+        for phrase in expand(entry["opposite"]) if "opposite" in entry else ():
+            yield phrase, terms()[name]
+            yield phrase, "opposite"
+    for cue, entry in read_lexicon("cues").items():
+        for phrase in spellings(entry):
+            yield phrase, cue
+
+
+@functools.cache
+def phrases() -> Phrases[Term | str]:
+    return Phrases(_entries())
+
+
+def mentions(sentence: str) -> list[Mention]:
+    """Every word of the sentence in order, with those of a known phrase joined."""
+    found = [
+        Mention(
+            *token,
+            term=next((value for value in values if isinstance(value, Term)), None),
+            cues=frozenset(value for value in values if isinstance(value, str)),
+        )
+        for token, values in phrases().scan(tokenize(sentence))
+    ]
+    for index, (letter, following) in enumerate(zip(found, found[1:], strict=False)):
+        if letter.word in ("l", "r") and following.is_anatomy:
+            side = "left" if letter.word == "l" else "right"
+            found[index] = Mention(letter.word, letter.start, letter.end, cues=frozenset({side}))
+    return found
