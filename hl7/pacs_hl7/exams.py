@@ -4,10 +4,10 @@ import re
 
 from pacs_hl7.messages import Exam, Patient, PatientId
 from pacs_hl7.profile import Profile
-from pacs_hl7.segments import Group, first_date, locate
+from pacs_hl7.segments import Group, Segment, first_date, locate
 
 # IHE's places, then the filler's and the placer's order numbers, which Epic-style feeds use.
-_ACCESSION = ("OBR-18", "OBR-3", "ORC-3", "TXA-15", "OBR-2", "ORC-2", "TXA-14")
+_ACCESSION = ("OBR-18", "OBR-3", "ORC-3", "OBR-2", "ORC-2")
 # In a report these hold the time of the order or of the signature, so only an order's are read.
 _SCHEDULED = ("OBR-36", "TQ1-7", "OBR-27.4", "ORC-7.4")
 _NOT_PATIENT_IDS = {"AN", "VN", "SS", "DL"}  # account, visit, social security, driver's licence
@@ -69,7 +69,8 @@ def _description(group: Group) -> str:
 def _accessions(group: Group, profile: Profile) -> tuple[str, ...]:
     if profile.accession:
         return tuple(group.values(*profile.accession))
-    numbers = [value for value in group.values(*_ACCESSION) if _may_be_accession(value)]
+    values = group.values(*_ACCESSION) or group.values("TXA-15", "TXA-14")
+    numbers = [value for value in values if _may_be_accession(value)]
     # Where OBR-18 names a room or a scanner (CT2), the order numbers are likelier.
     numbers.sort(key=lambda value: len(value) < 4)
     return tuple(dict.fromkeys(group.values("IPC-1") + numbers))
@@ -80,14 +81,16 @@ def _may_be_accession(value: str) -> bool:
     return " " not in value and bool(re.search(r"[1-9]|^(?i:acc)(?:[^a-zA-Z]|[0-9]|ession)", value))
 
 
+def names_study(obx: Segment) -> bool:
+    if obx.raw(5)[1:2] != "." or not _UID.fullmatch(obx.get(5)):
+        return False
+    return bool({obx.get(3).upper(), obx.get(3, 2).upper()} & _STUDY_UID_CODES)
+
+
 def _study_uid(group: Group, profile: Profile) -> str:
     """Empty where the message names several studies: one may be the prior that the report compares with."""
-    uids = {value for value in group.values(*profile.study_uid) if _UID.fullmatch(value)} or {
-        uid
-        for obx in group.named("OBX")
-        if obx.raw(5)[1:2] == "." and _UID.fullmatch(uid := obx.get(5))
-        if {obx.get(3).upper(), obx.get(3, 2).upper()} & _STUDY_UID_CODES
-    }
+    uids = set(filter(_UID.fullmatch, group.values(*profile.study_uid)))
+    uids = uids or {obx.get(5) for obx in group.named("OBX") if names_study(obx)}
     return uids.pop() if len(uids) == 1 else ""
 
 

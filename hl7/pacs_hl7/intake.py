@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from pacs_hl7.exams import read_exam, read_ids
+from pacs_hl7.exams import names_study, read_exam, read_ids
 from pacs_hl7.identifiers import read_identifiers
 from pacs_hl7.messages import (
     RESULT_NOTICE,
@@ -129,7 +129,7 @@ def _result_groups(segments: list[Segment]) -> list[Group]:
         group, following = groups[at : at + 2]
         linked = group.named("PID") == following.named("PID") and group.first("OBR-25") == following.first("OBR-25")
         if linked and not group.named("OBX"):
-            text = [obx for obx in following.named("OBX") if obx.raw(5)[:2] not in ("1.", "2.") or " " in obx.raw(5)]
+            text = [obx for obx in following.named("OBX") if not names_study(obx)]
             groups[at] = Group([*group.segments, *text])
     return groups
 

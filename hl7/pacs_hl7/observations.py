@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from pacs_hl7.embedded import embedded_text, is_document
+from pacs_hl7.exams import names_study
 from pacs_hl7.messages import RESULT_SCHEME
 from pacs_hl7.profile import Profile, Section
 from pacs_hl7.segments import Group, Segment
@@ -59,12 +60,14 @@ def read_observations(group: Group, profile: Profile) -> list[Observation]:
         if kind in _TEXT_TYPES:
             _mend_stray_separators(obx)
         text = _value(obx, kind)
-        if section == "ignore" or (text and kind != "NM" and _UID.fullmatch(text)):
+        if section == "ignore" or names_study(obx) or (text and kind != "NM" and _UID.fullmatch(text)):
             continue
         # A document may be cut over many OBX, and only the first of them shows what it is.
         if text is None or is_document(text) or (in_document == code and not _is_prose(text)):
             text, in_document = None, code
         status = obx.raw(11).partition(obx.encoding.component)[0].strip().upper()
+        if status == "O":  # A detail of the order, not a result.
+            section, status = "history", ""
         found.append(Observation(text or "", section, status, text is None, RESULT_SCHEME in code))
     return found
 
@@ -83,7 +86,7 @@ def _mend_stray_separators(obx: Segment) -> None:
     """An unescaped | in the text pushes the status past OBX-11. The pieces before it belong to OBX-5."""
     if obx.raw(11) or not obx.raw(6):
         return
-    if shift := next((at - 11 for at in range(12, len(obx.fields)) if obx.fields[at][:1].isalpha()), 0):
+    if shift := next((at - 11 for at in range(12, len(obx.fields)) if obx.fields[at].replace(" ", "").isalpha()), 0):
         obx.fields[5 : 6 + shift] = [obx.encoding.field.join(obx.fields[5 : 6 + shift])]
 
 

@@ -1,0 +1,129 @@
+"""Finds the identifiers that a message or a header gave, in any order, case, punctuation or accents."""
+
+import functools
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from datetime import date
+
+from pacs_bridge.deidentify.spans import DATE, NAME, NUMBER, PLACE, Span
+from pacs_bridge.deidentify.vocabulary import CLINICAL, EVERYDAY, GENERIC, NAMES_TOO
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # scripts in which a name runs on into the next word
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
+_DATE = re.compile(r"((?:18|19|20)\d\d)[-./]?(\d\d)[-./]?(\d\d)(?:\d{4,6}(?:\.\d+)?)?(?:[+-]\d{4})?")
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss", "ø": "oe", "å": "aa"})
+_UNACCENTED = {"ø": "o", "ł": "l", "đ": "d", "ı": "i"}
+_ORDINARY = CLINICAL | EVERYDAY | NAMES_TOO
+_BETWEEN_NAMES = re.compile(r"[\s,.^'’_-]{1,3}(?:\w\.?\s)?")
+
+
+@functools.cache
+def _plain(char: str) -> str:
+    base = char if _IS_UNSPACED.match(char) else unicodedata.normalize("NFKD", char)[0].casefold()[0]
+    return _UNACCENTED.get(base, base)
+
+
+def fold(text: str) -> str:
+    """Lower case without accents, character for character."""
+    return text.lower() if text.isascii() else "".join(map(_plain, text))
+
+
+def find_known(text: str, known: Iterable[str]) -> list[Span]:
+    forms: dict[str, str] = {}
+    for value in known:
+        forms |= dict(_forms(unicodedata.normalize("NFKC", value).strip()))
+    if not forms:
+        return []
+    # Letters and digits alone, so that (555) 010-2000 is found as 555.010.2000 and O'Brien as OBRIEN.
+    folded = fold(text)
+    places = [at for at, char in enumerate(folded) if char.isalnum()]
+    squeezed = "".join(folded[at] for at in places)
+    sure, doubtful = [], []
+    for form, stand_in in forms.items():
+        for match in re.finditer(f"(?={re.escape(form)})", squeezed) if form in squeezed else ():
+            span = Span(places[match.start()], places[match.start() + len(form) - 1] + 1, stand_in)
+            found = text[span.start : span.end]
+            if _is_edge(folded, span.start) and _is_edge(folded, span.end) and not _is_accident(found, stand_in):
+                (doubtful if form in _ORDINARY and found.islower() else sure).append(span)
+    names = [span for span in sure + doubtful if span.stand_in == NAME]
+    return sure + [span for span in doubtful if any(_adjoin(text, span, name) for name in names)]
+
+
+def _is_edge(text: str, at: int) -> bool:
+    pair = text[max(at - 1, 0) : at + 1]
+    return len(pair) < 2 or not (pair.isdigit() or pair.isalpha()) or bool(_IS_UNSPACED.search(pair))
+
+
+def _is_accident(found: str, stand_in: str) -> bool:
+    """Ordinary text that spells an identifier once it is squeezed: "in a" for Ina, 1.25 for the number 125."""
+    if stand_in == NUMBER:
+        return bool(re.fullmatch(r"\d{1,2}[.,]\d{1,2}", found))
+    words = found.split()
+    return len(words) > 1 and all(word in EVERYDAY for word in words)
+
+
+def _adjoin(text: str, one: Span, other: Span) -> bool:
+    first, second = sorted((one, other))
+    return first.end < second.start and bool(_BETWEEN_NAMES.fullmatch(text, first.end, second.start))
+
+
+def _forms(value: str) -> Iterator[tuple[str, str]]:
+    """Each spelling to look for, squeezed, with its stand-in."""
+    if "^" in value or not re.search(r"[\d@]", value):
+        for spelling in {value, value.lower().translate(_SPELT_OUT)}:
+            yield from _name_forms(spelling)
+        return
+    words = _WORD.findall(fold(value))
+    yield from ((form, DATE) for form in _date_forms(value))
+    whole = "".join(words)
+    numbers = {whole, *(word for word in words if len(word) > 4 and not word.isalpha())}
+    numbers |= {digits.lstrip("0") for digits in re.findall(r"\d{5,}", whole) if len(digits.lstrip("0")) > 3}
+    if whole.isdigit() and len(words) > 1 and 10 <= len(whole) <= 13:  # a phone number, without its prefixes
+        numbers |= {whole[-10:], whole[-7:]}
+    # Shorter ones would take T2 and M1 out of the findings.
+    yield from ((number, NUMBER) for number in numbers if len(number) > 2)
+    if " " in value:  # an address
+        yield from ((word, PLACE) for word in words if word.isalpha() and _is_distinctive(word))
+
+
+def _name_forms(value: str) -> Iterator[tuple[str, str]]:
+    for group in value.split("="):
+        person = "^" in value
+        parts = [_WORD.findall(fold(part)) for part in (group.split("^")[:3] if person else group.split())]
+        words = [word for part in parts for word in part]
+        joined = ["".join(part) for part in parts if part]
+        stand_in = NAME if person or GENERIC.isdisjoint(words) else PLACE
+        singles = [word for word in words + joined if len(word) > 1]
+        if person:
+            yield from ((word, NAME) for word in singles if word not in CLINICAL or len(word) < 4)
+        else:
+            wanted = (word for word in singles if _is_distinctive(word) or (stand_in == NAME and word in NAMES_TOO))
+            yield from ((word, stand_in) for word in wanted)
+        # Run together, as Chinese names and their pinyin are.
+        orders = [order for size in (2, 3) for order in itertools.permutations(joined, size)] if len(joined) < 4 else []
+        for order in [joined, *(orders if stand_in == NAME else ())]:
+            whole = "".join(order)
+            long_enough = len(whole) > (1 if _IS_UNSPACED.match(whole) else 3)
+            if len(order) > 1 and long_enough and not CLINICAL.issuperset(order):
+                yield whole, stand_in
+
+
+def _is_distinctive(word: str) -> bool:
+    return word not in _ORDINARY and word not in GENERIC and len(word) > 1
+
+
+def _date_forms(value: str) -> set[str]:
+    """The spellings that no pattern could tell from another number: 210164, 21 1 64."""
+    try:
+        day = date(*map(int, match.groups())) if (match := _DATE.fullmatch(value)) else None
+    except ValueError:
+        return set()
+    if not day:
+        return set()
+    months = (f"{day.month:02}", _MONTHS[day.month - 1])
+    parts = [*itertools.product((f"{day:%Y}", f"{day:%y}"), months, [f"{day:%d}"]), (day.year, day.month, day.day)]
+    return {form for y, m, d in parts for form in (f"{y}{m}{d}", f"{d}{m}{y}", f"{m}{d}{y}")}

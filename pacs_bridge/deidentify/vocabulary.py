@@ -1,0 +1,54 @@
+"""Words and phrases that look like identifiers and are not."""
+
+import re
+from importlib.resources import files
+
+import yaml
+
+_LISTS = {
+    name: words.split()
+    for name, words in yaml.safe_load(files(__package__).joinpath("words.yaml").read_bytes()).items()
+}
+CLINICAL = frozenset(_LISTS["clinical"])
+EVERYDAY = frozenset(_LISTS["everyday"])
+NAMES_TOO = frozenset(_LISTS["names_too"])
+GENERIC = frozenset(_LISTS["generic"])
+EPONYMS = frozenset(_LISTS["eponyms"])
+
+UNIT = r"(?:[mcµμ]m[23²³]?|m[lLg]|cc|kg|mGy|c?Gy|mSv|HU|ms|ppm|mmHg|mCi|MBq|kVp?|mAs?|IU|units|degrees|%|°|毫米|厘米)"
+_VALUE = r"\d{1,6}(?:[.,]\d{1,3})?"
+_EPONYM = f"(?:{'|'.join(EPONYMS)})"
+_NAMED_THING = (
+    "disease|syndrome|sign|criteria|classification|score|scale|grade|index|malformation|palsy|lymphoma|sarcoma|tumou?r"
+    "|cyst|cleft|pouch|cave|area|gyrus|fissure|cistern|aqueduct|spaces?|ratio|type|fracture|reservoir|shunt|angle|line"
+    "|triangle|encephalopathy|aphasia|dementia|degeneration|anomaly|continuum|variant|protocol|units?|canal|membrane"
+    "|reflex|test|maneuver|manoeuvre|phenomenon|procedure|bodies|body|cell|ventricle|nodes?|stage|risk"
+)
+_PROTECTED = re.compile(
+    rf"(?<![\w./-]){_VALUE}(?: ?(?:x|×|\*|-|–|to|by) ?{_VALUE}){{0,3}} ?{UNIT}(?![a-z])"
+    r"|\b(?:circle|foram[ei]n\w*|veins?|artery|arteries|aqueduct|torcula\w*|canal|membrane|tract|fissure|loop|organ)"
+    rf"\s+of\s+{_EPONYM}\b"
+    rf"|\b{_EPONYM}(?:(?:[-–/]|\s+and\s+|\s+){_EPONYM}){{0,2}}(?:['’]s?)?\s+(?:{_NAMED_THING})s?\b"
+    rf"|\b{_EPONYM}(?:[-–]{_EPONYM}){{1,2}}\b|willis\s?(?:动脉)?环|monro\s?孔|galen\s?静脉"
+    r"|\b(?:white|gr[ae]y)[\s/-]+(?:and\s+)?(?:white|gr[ae]y|matter)\b"
+    r"|\bmay\s+(?:be|not|also|have|represent|reflect|indicate|suggest)\b",
+    re.IGNORECASE,
+)
+# After a name, one of these makes it a medical term, even if the lists above lack it.
+NAMES_A_THING = re.compile(
+    r"(?:['’]s?)?\s+(?i:disease|syndrome|sign|criteria|classification|score|scale|malformation|palsy|reflex|risk score)\b"
+)
+
+
+def protected(text: str) -> bytearray:
+    """1 for each character of a measurement or a medical term."""
+    mask = bytearray(len(text))
+    for match in _PROTECTED.finditer(text):
+        mask[match.start() : match.end()] = b"\1" * len(match[0])
+    return mask
+
+
+def is_ordinary(phrase: str) -> bool:
+    """Made of everyday and clinical words, single letters and codes such as T2."""
+    words = re.findall(r"[^\W_]+", phrase.lower())
+    return all(word in CLINICAL or word in EVERYDAY or len(word) < 2 or not word.isalpha() for word in words)
