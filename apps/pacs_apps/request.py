@@ -4,6 +4,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field, field_validator
+
 from pacs_models.finding import Finding
 from pacs_models.roles import Role
 from pacs_models.schema import Schema
@@ -40,8 +42,15 @@ class ResultRequest(Schema):
 
     folder: str = "."  # within the output folder
     style: SrStyle = SrStyle()
-    version: int = 1
+    version: int = Field(default=1, ge=1, le=100_000)
     predecessor: Path | None = None  # the SR that this one supersedes
+
+    @field_validator("folder")
+    @classmethod
+    def _stays_within(cls, folder: str) -> str:
+        if Path(folder).is_absolute() or ".." in Path(folder).parts:
+            raise ValueError("must lie within the output folder")
+        return folder
 
 
 class Request(Schema):
@@ -52,13 +61,21 @@ class Request(Schema):
     report: SourceReport | None = None  # with none, report models give no finding at all
     order: str = ""  # the ordered procedure, in words
     role_rules: tuple[RoleRule, ...] = ()
-    unfinished: dict[str, str] = {}  # series UID to the reason why it may be incomplete; such a series is unfit
+    # Series UID to the reason why it may be incomplete; such a series is unfit.
+    unfinished: dict[str, str] = Field(default_factory=dict)
     concepts: bool = False  # also state the report's concepts, coded
     note: str = ""  # why this version exists, as in "The report was withdrawn."; stated first in the result
     withdraw: bool = False  # analyse nothing: each result only retracts its predecessor, under the same patient
     results: tuple[ResultRequest, ...] = (ResultRequest(),)
     cache: Path | None = None  # a folder of this case's own, where image findings are kept for the next version
     patient_id: str = ""  # the ID to file under, where a study holds several of one person; else it is refused
+
+    @field_validator("results")
+    @classmethod
+    def _lie_apart(cls, results: tuple[ResultRequest, ...]) -> tuple[ResultRequest, ...]:
+        if len({Path(result.folder) for result in results}) < len(results):
+            raise ValueError("each needs a folder of its own")
+        return results
 
 
 class WrittenResult(Schema):
@@ -72,4 +89,4 @@ class Outcome(Schema):
     findings: tuple[Finding, ...] = ()  # abstentions too
     results: tuple[WrittenResult, ...] = ()
     demo: bool = False  # a demo model took part
-    seconds: dict[str, float] = {}  # by stage
+    seconds: dict[str, float] = Field(default_factory=dict)  # by stage

@@ -51,7 +51,7 @@ def run(study: Path | None, output: Path, models: "Sequence[Model]", request: Re
     (output / OUTCOME).unlink(missing_ok=True)
     application = BridgeApplication(job)
     application.run()
-    if application.write.outcome is None:  # On a signal the SDK stops the graph and returns as if all were well.
+    if application.write.outcome is None:  # When its graph stops early, the SDK returns as if all were well.
         raise InterruptedError("The analysis was stopped before it had a result.")
     outcome: Outcome = application.write.outcome.model_copy(update={"seconds": job.seconds})
     (output / OUTCOME).write_text(outcome.model_dump_json(indent=2), encoding="utf-8")

@@ -75,7 +75,6 @@ def assert_pixelmed_valid(*paths):
     assert status == 0 and said.count("IOD validation complete") == len(reports), said
     assert "Found Root Template TID_1500" in said, said
     assert not re.search(r"^Error", said, re.MULTILINE), said
-    return said
 
 
 def sr_text(source):

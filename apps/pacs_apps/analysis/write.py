@@ -15,7 +15,7 @@ from pacs_apps.request import Outcome, ResultRequest, WrittenResult
 from pacs_apps.results import MANUFACTURER, SR_FILE, SUMMARY_FILE, wording
 from pacs_apps.results.capture import secondary_capture
 from pacs_apps.results.content import Answer, Content
-from pacs_apps.results.instance import is_demo
+from pacs_apps.results.instance import is_demo, is_retraction
 from pacs_apps.results.sr import stated_tasks, structured_report
 from pacs_apps.results.subject import subject_of
 from pacs_models.errors import InputError
@@ -54,7 +54,9 @@ def _content(
         content = _with_findings(content, job, answers, readings)
     if not content.retraction:
         return content
-    return None if predecessor is None else replace(content, demo=demo or is_demo(predecessor))
+    if predecessor is None or (is_retraction(predecessor) and not request.withdraw):
+        return None
+    return replace(content, demo=demo or is_demo(predecessor))
 
 
 def _with_findings(content: Content, job: Job, answers: list[Answer], readings: list[Reading]) -> Content:

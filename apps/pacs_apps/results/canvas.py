@@ -11,7 +11,7 @@ _FONT = str(distribution("noto-cjk-sans-otc").locate_file("noto_cjk_sans_otc/Not
 _SIMPLIFIED_CHINESE = 2  # the face within the collection
 _LEADING = 1.32
 # A line may break after a space or between ideographs, but not before closing punctuation.
-_WORD = re.compile(r"(?:[^\s\u2e80-\uffef]{1,40}|\S)[，。、；：）”]*\s*")
+_WORD = re.compile(r"(?:[^\s\u2e80-\uffef]{1,24}|\S)[，。、；：）”]*\s*")
 
 
 @functools.cache

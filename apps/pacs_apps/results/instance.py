@@ -1,5 +1,6 @@
 """What the SR and the summary image have in common as DICOM instances."""
 
+import re
 from importlib.metadata import version
 from typing import Any
 
@@ -11,6 +12,7 @@ from pacs_apps.results.content import Content
 
 SOFTWARE_VERSION = version("pacs-bridge")
 _DEMO = "DEMO "
+_RETRACTION = re.compile(r" withdrawn \S+ \S+$")
 _FIRST_SERIES = 9000  # after the scanner's own
 
 
@@ -21,6 +23,10 @@ def fit(text: str, size: int = 64) -> str:
 
 def is_demo(result: Dataset) -> bool:
     return str(result.get("SeriesDescription", "")).startswith(_DEMO)
+
+
+def is_retraction(result: Dataset) -> bool:
+    return _RETRACTION.search(str(result.get("SeriesDescription", ""))) is not None
 
 
 def new_instance(content: Content, *, image: bool) -> dict[str, Any]:

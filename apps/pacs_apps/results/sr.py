@@ -24,7 +24,7 @@ _DOCUMENTS = {
 }
 _HEADINGS = {
     "summary": codes.DCM.Summary,
-    "evidence": Code("EVIDENCE", SCHEME, "Evidence in the report"),
+    "evidence": Code("EVIDENCE", SCHEME, "Evidence"),
     "comment": codes.DCM.Comment,
     "source": codes.DCM.SourceReport,
 }

@@ -155,7 +155,7 @@ def sentences(content: Content) -> list[Sentence]:
     for answer in content.answers:
         quotes = " ".join(f'"{" ".join(quote.split())}"' for quote in answer.finding.evidence)
         if quotes:
-            said.append(Sentence("evidence", f"{answer.task.title}: {quotes}"))
+            said.append(Sentence("evidence", f"For {answer.task.title}, the report says: {quotes}"))
     said.append(Sentence("comment", DISCLAIMER))
     if content.predecessor is not None and not content.retraction:
         said.append(Sentence("comment", succession(content)))
