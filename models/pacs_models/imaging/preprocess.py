@@ -1,5 +1,7 @@
 """The one preprocessing that serving, harvest and training share."""
 
+from dataclasses import replace
+
 import numpy as np
 import SimpleITK as sitk
 
@@ -7,6 +9,7 @@ from pacs_models.errors import InputError
 from pacs_models.imaging.cta import preprocess_cta
 from pacs_models.imaging.gate import Refusal
 from pacs_models.imaging.grid import Grid, Preprocessed
+from pacs_models.imaging.template import WORK
 from pacs_models.roles import Role
 
 _EXTENT_MM = (60.0, 2500.0)
@@ -24,11 +27,24 @@ def preprocess(volumes: dict[Role, sitk.Image], grid: Grid = Grid(), *, check_bo
         raise InputError("A CTA and an MRI are preprocessed apart: give one or the other.")
     for role, image in volumes.items():
         _require_volume(role, image)
+    # No mask reaches past the WORK grid, so the rest of a larger grid is only padding.
+    margins = [
+        max(int(own - work * WORK.spacing / grid.spacing), 0) // 2
+        for own, work in zip(grid.shape, WORK.shape, strict=True)
+    ]
+    x, y, z = (length - 2 * margin for length, margin in zip(grid.shape, margins, strict=True))
+    inner = Grid((x, y, z), grid.spacing)
     if "cta" in volumes:
-        return preprocess_cta(volumes["cta"], grid, check_bolus)
-    from pacs_models.imaging.mri import preprocess_mri  # It brings in torch, which a stroke need not wait for.
+        head = preprocess_cta(volumes["cta"], inner, check_bolus)
+    else:
+        from pacs_models.imaging.mri import preprocess_mri  # It brings in torch, which a stroke need not wait for.
 
-    return preprocess_mri(volumes, grid)
+        head = preprocess_mri(volumes, inner)
+    if inner == grid:
+        return head
+    padding = [(margin, margin) for margin in margins]
+    padded = {role: np.pad(voxels, padding) for role, voxels in head.volumes.items()}
+    return replace(head, volumes=padded, brain_mask=np.pad(head.brain_mask, padding), grid=grid)
 
 
 def _require_volume(role: Role, image: sitk.Image) -> None:

@@ -18,6 +18,7 @@ from pacs_models.imaging.masks import close
 WORK = Grid((92, 116, 92), 2.0)
 # Found by path: importing nilearn takes seconds.
 _FILE = "nilearn/datasets/data/mni_icbm152_t1_tal_nlin_sym_09a_converted.nii.gz"
+T1_PATH = Path(str(distribution("nilearn").locate_file(_FILE)))
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Template:
 
 @functools.cache
 def template() -> Template:
-    t1 = resample(read_image(Path(str(distribution("nilearn").locate_file(_FILE)))), np.eye(4), WORK)
+    t1 = resample(read_image(T1_PATH), np.eye(4), WORK)
     brain = ndimage.binary_fill_holes(close(t1 > 0.2 * t1.max(), 5))
     outside, inside = (ndimage.distance_transform_edt(side) for side in (~brain, brain))
     distance = (WORK.spacing * np.where(brain, 0.5 - inside, outside - 0.5)).astype(np.float32)
