@@ -16,17 +16,18 @@ from pacs_bridge.site import Site
 from pacs_hl7.messages import Exam, Order, ReportStatus
 
 # A route with no description of its own takes all that is pushed to it, but must not pull every knee in the hospital.
-HEAD = re.compile(
-    r"^\W*$|brain|head|crani|cerebr|neuro|stroke|willis|glio|hirn|kopf|sch(ä|ae)del|cr[âa]ne|cérébr|enc[ée]phal|t[êe]te|脑|头|颅",
-    re.IGNORECASE,
-)
+HEAD = "brain|head|crani|cerebr|neuro|stroke|willis|glio|hirn|kopf|sch(ä|ae)del|cr[âa]ne|cérébr|enc[ée]phal|脑|头|颅"
+
+
+def looks_like(route: Route, modalities: set[str], description: str) -> bool:
+    """Judged on what a message or a query tells, before any image is here. What is not told counts in favour."""
+    described = not description.strip() or re.search(route.description or HEAD, description, re.IGNORECASE)
+    return bool(described) and route.modality in (modalities - {""} or {route.modality})
 
 
 def worth_pulling(site: Site, route: Route, modalities: set[str], description: str, day: date | None) -> bool:
-    """Judged on what a message or a query tells, before any image is here. What is not told counts in favour."""
-    described = route.describes([description]) or not description if route.description else HEAD.search(description)
     recent = not route.too_old(day, date.today()) or _reaches_a_test_destination(site, route)
-    return bool(described) and recent and route.modality in (modalities - {""} or {route.modality})
+    return recent and looks_like(route, modalities, description)
 
 
 def _reaches_a_test_destination(site: Site, route: Route) -> bool:
