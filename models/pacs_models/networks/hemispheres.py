@@ -19,10 +19,9 @@ DENOISED_MM = 3.0
 CELL_MM = 10.0  # Arteries wander by about this much between the sides.
 FLOOR_HU = 1.0  # mean enhancement of a cell, below which a difference is noise
 REGIONS = 8
-G = A = 0.1
-RIM = True
-INIT = 1.0
-PACE = 10.0  # Few parameters stand between the deficits and the answer, so they may move faster than the ResNet's.
+# The few weights on the deficits learn this much faster than usual, and those on the ResNet's features this much
+# slower: at one pace the ResNet learns a small training set by heart first.
+PACE = 10.0
 
 
 class HemisphereEncoder(ResNetEncoder):
@@ -38,7 +37,7 @@ class HemisphereEncoder(ResNetEncoder):
         self.options = options
         x, y, z = (max(round(extent / CELL_MM / 2), 1) for extent in options.crop)
         self.cells = (2 * x, 2 * y, 2 * z)
-        self.places = nn.Parameter(torch.randn(1, REGIONS, x, y, z) * INIT / PACE)
+        self.places = nn.Parameter(torch.randn(1, REGIONS, x, y, z) / PACE)
         self.gate = nn.Conv3d(self.features, REGIONS, 1, bias=False)
         nn.init.zeros_(self.gate.weight)
         self.features = 2 * (self.features + REGIONS)
@@ -49,7 +48,8 @@ class HemisphereEncoder(ResNetEncoder):
         own, twin = _sides(self._enhancement(image))
         total = own + twin + 2 * FLOOR_HU
         weights = sum(
-            interpolate(coarse, own.shape[2:], mode="trilinear") for coarse in (PACE * self.places, self.gate(maps) * G)
+            interpolate(coarse, own.shape[2:], mode="trilinear")
+            for coarse in (PACE * self.places, self.gate(maps) / PACE)
         )
         regions = (total.log() + weights).flatten(2).softmax(2)
         deficits = (regions * ((twin - own) / total).flatten(2)).sum(2)
@@ -62,9 +62,8 @@ class HemisphereEncoder(ResNetEncoder):
         shape = tuple(round(extent / spacing) for extent in options.crop)
         smooth = resample(image, options.spacing, shape, spacing)
         enhanced = (low + smooth * (high - low) - ENHANCED_HU).relu()
-        if RIM:  # Stripping leaves flecks of bone on the surface.
-            enhanced = enhanced * (max_pool3d((smooth <= 0).float(), 3, 1, 1) == 0)
-        return resample(enhanced, spacing, self.cells, CELL_MM).float()
+        within = max_pool3d((smooth <= 0).float(), 3, 1, 1) == 0  # Stripping leaves flecks of bone on the surface.
+        return resample(enhanced * within, spacing, self.cells, CELL_MM).float()
 
 
 def _sides(volumes: Tensor) -> tuple[Tensor, Tensor]:
@@ -83,7 +82,7 @@ class HemisphereHead(nn.Module):
     def forward(self, features: Tensor) -> Tensors:
         sides = features.unflatten(1, (2, -1))
         evidence = sides[..., -REGIONS:].relu() @ softplus(PACE * self.strength) * (4 / REGIONS)
-        logits = evidence.amax(1) + sides[..., :-REGIONS].mean(1) @ self.appearance * A + PACE * self.bias - 2
+        logits = evidence.amax(1) + sides[..., :-REGIONS].mean(1) @ self.appearance / PACE + PACE * self.bias - 2
         return {"logits": logits, "side": evidence[:, 0, 0] - evidence[:, 1, 0]}
 
 
