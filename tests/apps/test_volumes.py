@@ -1,3 +1,4 @@
+import base64
 import subprocess
 from math import cos, radians, sin
 
@@ -170,6 +171,20 @@ def test_jpeg_from_dcmtk_is_read(tmp_path, option, tolerance):
     for path in save(tmp_path, images):
         subprocess.run([program("dcmcjpeg"), option, "+sp" if tolerance else "+tl", path, path], check=True)
     assert np.abs(voxels_of(build(scan(tmp_path)[0])) - smooth.astype(int)).max() <= tolerance
+
+
+def test_htj2k_is_read(tmp_path):
+    ramp = (np.arange(48).reshape(6, 8) * 50 - 1000).astype(np.int16)
+    encoded_by_openjph = base64.b64decode(
+        "/0//UQApQAAAAAAIAAAABgAAAAAAAAAAAAAACAAAAAYAAAAAAAAAAAABjwEB/1AACAACAAAACv9SAAwAAgABAAUEBEAB/1wAEyCIkJCQ"
+        "kJCQkJCQkJCQiIiI/2QAFwABT3BlbkpQSCBWZXIgMC4yNi4zLv+QAAoAAAAAAFgAAf+TwAAl+QCHdAAAAMAAEsAAEwDGAYd0AEb9Awd0"
+        "AMAAE0AAEwBg8AECdADj8QAiNADAACpgABVgoij+oCIwgnYAHnvsscfAQgG+tgD/2Q=="
+    )
+    images = slices(voxels=[ramp, ramp])
+    for image in images:
+        image.file_meta.TransferSyntaxUID = uid.HTJ2KLossless
+        image.PixelData = encapsulate([encoded_by_openjph])
+    assert np.array_equal(voxels_of(build(series_of(tmp_path, images))), [ramp, ramp])
 
 
 def test_files_without_a_preamble_are_read(tmp_path):
