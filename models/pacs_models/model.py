@@ -148,7 +148,7 @@ def load_model(folder: Path, *, fast: bool = True) -> Model:
     network = architecture(options, [head.task for head in card.heads], folder)
     try:
         network.load(folder)
-    except (OSError, RuntimeError, SafetensorError) as error:
+    except (OSError, KeyError, RuntimeError, SafetensorError) as error:
         raise InputError(f"The weights in {folder} are missing or damaged, or belong to another card.") from error
     network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
     if fast:

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.initialization import no_init_weights
 from transformers.utils import logging
 
 from pacs_models.errors import InputError
@@ -25,12 +26,19 @@ def fetch(loader: Any, base: str | Path, **options: Any) -> Any:
 def text_encoder(base: str, saved: Path | None) -> tuple[Any, Any]:
     """An encoder and its tokenizer: pretrained, or from what `save_text_encoder` wrote and awaiting its weights."""
     if saved:
-        encoder = AutoModel.from_config(fetch(AutoConfig, saved, local_files_only=True), dtype=torch.float32)
+        with no_init_weights():
+            encoder = AutoModel.from_config(fetch(AutoConfig, saved, local_files_only=True), dtype=torch.float32)
     else:
         encoder = fetch(AutoModel, base, dtype=torch.float32)
     if hasattr(encoder, "pooler"):
         encoder.pooler = None
     return encoder, fetch(AutoTokenizer, saved or base, local_files_only=bool(saved))
+
+
+def first_tokens(tokenizer: Any, text: str, count: int) -> str:
+    """The start of the text that fits in so many tokens."""
+    offsets = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+    return text if len(offsets) <= count else text[: offsets[count - 1][1]]
 
 
 def save_text_encoder(encoder: Any, tokenizer: Any, folder: Path) -> None:

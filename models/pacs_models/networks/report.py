@@ -35,9 +35,14 @@ class ReportClassifier(Classifier):
     def encode_text(self, findings: str) -> Tensors:
         raise NotImplementedError
 
+    def part_read(self, findings: str) -> str:
+        """The start of the findings, for a network that has no room for all of them."""
+        return findings
+
     def sentence_weights(self, sample: Sample) -> tuple[list[str], Tensor]:
-        """By leaving each sentence out in turn."""
-        parts = sentences(findings_of(sample))
+        """By leaving each sentence out in turn. One that was read in part is quoted whole."""
+        findings = findings_of(sample)
+        parts = sentences(self.part_read(findings))
         texts = [" ".join(parts[:index] + parts[index + 1 :]) for index in range(len(parts) + 1)]
         logits = self.infer([self.encode_text(text) for text in texts])["logits"]
-        return parts, logits[-1] - logits[:-1]
+        return sentences(findings)[: len(parts)], logits[-1] - logits[:-1]

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import torch
@@ -11,7 +12,8 @@ from transformers import BertConfig, BertModel
 
 from pacs_models.networks.base import Tensors
 from pacs_models.networks.classifier import ClassifierOptions
-from pacs_models.networks.pretrained import save_text_encoder, text_encoder
+from pacs_models.networks.fast_linear import speed_up
+from pacs_models.networks.pretrained import first_tokens, save_text_encoder, text_encoder
 from pacs_models.networks.report import WORD, ReportClassifier
 from pacs_models.tasks import Task
 
@@ -34,6 +36,13 @@ class ReportTransformer(ReportClassifier):
             self.encoder, self.tokenizer = _small_bert(), None
         self.head = nn.Linear(self.encoder.config.hidden_size, len(tasks))
 
+    def part_read(self, findings: str) -> str:
+        if self.tokenizer:
+            room = self.options.max_tokens - self.tokenizer.num_special_tokens_to_add()
+            return first_tokens(self.tokenizer, findings, room)
+        unread = next(islice(WORD.finditer(findings), self.options.max_tokens - 1, None), None)
+        return findings[: unread.start()] if unread else findings
+
     def encode_text(self, findings: str) -> Tensors:
         if self.tokenizer:
             tokens = self.tokenizer(findings, truncation=True, max_length=self.options.max_tokens)["input_ids"]
@@ -49,6 +58,9 @@ class ReportTransformer(ReportClassifier):
         # With no pretraining the first token knows nothing of the others, and their mean learns far sooner.
         attended = batch["attended"][..., None]
         return {"logits": self.head((states * attended).sum(1) / attended.sum(1))}
+
+    def for_inference(self) -> None:
+        speed_up(self.encoder)
 
     def save(self, folder: Path) -> None:
         super().save(folder)
