@@ -5,16 +5,15 @@ Every contender lists or names the series and writes each image to a file, unsyn
 """
 
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from functools import partial
-from io import BytesIO
 from pathlib import Path
 
-import pydicom
 import pyorthanc
 from dicomweb_client import DICOMwebClient
 
@@ -28,14 +27,15 @@ from tests.support.retrieval import OWN_AE, write_series
 
 class FolderInbox:
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.uids = folder, set()
 
     def put(self, part10):
-        uid = pydicom.filereader.read_partial(BytesIO(part10), lambda *_: True).file_meta.MediaStorageSOPInstanceUID
+        uid = re.search(rb"(?s)\x02\x00\x03\x00UI..([0-9.]+)", part10)[1].decode()  # (0002,0003)
         (self.folder / uid).write_bytes(part10)
+        self.uids.add(uid)
 
     def held(self, series_uid):
-        return {file.name for file in self.folder.iterdir()}
+        return self.uids
 
 
 def ours(settings, series, folder):

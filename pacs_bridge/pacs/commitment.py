@@ -8,10 +8,10 @@ from typing import Any
 from pydicom import Dataset
 from pydicom.uid import generate_uid
 from pynetdicom import AE, build_context, evt
-from pynetdicom.sop_class import StorageCommitmentPushModel, StorageCommitmentPushModelInstance
 
 from pacs_bridge.pacs.answers import is_uid
 from pacs_bridge.pacs.association import Peer
+from pacs_bridge.pacs.contexts import COMMITMENT, COMMITMENT_INSTANCE
 from pacs_bridge.pacs.interface import PeerUnavailable
 from pacs_bridge.pacs.status import require_success
 
@@ -22,7 +22,7 @@ INVALID_ARGUMENT = 0x0115
 
 def accept_reports(listener: AE, folder: Path) -> tuple[Any, Callable[..., tuple[int, None]], list[Path]]:
     """Let a listener take commitment results. Add what this returns to its `evt_handlers`."""
-    listener.add_supported_context(StorageCommitmentPushModel, scu_role=True, scp_role=True)
+    listener.add_supported_context(COMMITMENT, scu_role=True, scp_role=True)
     return evt.EVT_N_EVENT_REPORT, _record, [folder]
 
 
@@ -51,10 +51,8 @@ def require_commitment(peer: Peer, objects: dict[str, str], folder: Path, second
     waiting.touch(mode=0o600)
     try:
         handlers = [(evt.EVT_N_EVENT_REPORT, _record, [folder])]
-        with peer.associate([build_context(StorageCommitmentPushModel)], handlers=handlers) as association:
-            status, _ = association.send_n_action(
-                request, REQUEST_COMMITMENT, StorageCommitmentPushModel, StorageCommitmentPushModelInstance
-            )
+        with peer.associate([build_context(COMMITMENT)], handlers=handlers) as association:
+            status, _ = association.send_n_action(request, REQUEST_COMMITMENT, COMMITMENT, COMMITMENT_INSTANCE)
             require_success(status, peer, "the storage commitment request")
             _appears(result, min(seconds, SAME_ASSOCIATION_SECONDS))
             time.sleep(0.05)  # for our answer to a report on this association to leave before the release

@@ -6,6 +6,10 @@ from pydicom import uid
 from pynetdicom import StoragePresentationContexts, build_context
 from pynetdicom.presentation import PresentationContext
 
+VERIFICATION = "1.2.840.10008.1.1"
+COMMITMENT, COMMITMENT_INSTANCE = "1.2.840.10008.1.20.1", "1.2.840.10008.1.20.1.1"
+FIND, MOVE, GET = (f"1.2.840.10008.5.1.4.1.2.2.{service}" for service in (1, 2, 3))  # Study Root
+
 MAX_CONTEXTS = 128
 PLAIN = [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
 # In the order in which they give way when contexts run short: the last goes first.

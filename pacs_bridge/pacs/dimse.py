@@ -8,11 +8,8 @@ from pydicom import DataElement, Dataset, config, dcmread
 from pydicom.datadict import dictionary_VR
 from pydicom.filereader import read_file_meta_info
 from pydicom.multival import MultiValue
-from pynetdicom import Association, build_context, build_role, evt
-from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelFind as FIND
-from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelGet as GET
-from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelMove as MOVE
-from pynetdicom.sop_class import Verification
+from pynetdicom import build_context, build_role, evt
+from pynetdicom.association import Association
 from pynetdicom.status import (
     QR_FIND_SERVICE_CLASS_STATUS,
     QR_MOVE_SERVICE_CLASS_STATUS,
@@ -25,6 +22,7 @@ from pacs_bridge.pacs.answers import RETURNED, Answer, Level, Refused, Row, is_u
 from pacs_bridge.pacs.association import Peer
 from pacs_bridge.pacs.client import Client
 from pacs_bridge.pacs.commitment import require_commitment
+from pacs_bridge.pacs.contexts import FIND, GET, MOVE, VERIFICATION
 from pacs_bridge.pacs.interface import BACKGROUND_MESSAGE_ID, PeerUnavailable
 from pacs_bridge.pacs.settings import DimseSettings
 from pacs_bridge.pacs.status import code_of, in_words, require_success
@@ -48,7 +46,7 @@ class DimsePacs(Client):
         self._peer = Peer(settings, own_ae_title)
 
     def echo(self) -> None:
-        with self._peer.associate([build_context(Verification)]) as association:
+        with self._peer.associate([build_context(VERIFICATION)]) as association:
             require_success(association.send_c_echo(), self._peer, "C-ECHO")
 
     def store(self, files: Sequence[Path]) -> None:
@@ -68,7 +66,7 @@ class DimsePacs(Client):
                 status = association.send_c_store(dcmread(file), priority=MEDIUM)
                 require_success(status, self._peer, "C-STORE", STORAGE_SERVICE_CLASS_STATUS)
         if self._settings.storage_commitment and self._commitments:
-            objects = {meta.MediaStorageSOPInstanceUID: meta.MediaStorageSOPClassUID for meta in metas}
+            objects: dict[str, str] = {meta.MediaStorageSOPInstanceUID: meta.MediaStorageSOPClassUID for meta in metas}
             require_commitment(self._peer, objects, self._commitments, self._timeouts.commitment)
 
     def _find(self, level: Level, keys: Row) -> Answer:
@@ -132,7 +130,6 @@ class DimsePacs(Client):
             with self._peer.associate(proposed, roles, [(evt.EVT_C_STORE, receive)]) as association:
                 if all(context.abstract_syntax != GET for context in association.accepted_contexts):
                     raise Refused(f"{self._peer} does not accept C-GET: set retrieve to move")
-                association.dul._run_loop_delay = 0.0002  # it is slept twice for each object
                 return self._final(association.send_c_get(identifier, GET, *_marks(transfer)), transfer.check_clock)
         finally:
             if errors:

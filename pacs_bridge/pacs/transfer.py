@@ -87,7 +87,7 @@ class Transfer:
 
 def _identity(part10: bytes) -> list[str]:
     try:
-        header = read_partial(BytesIO(part10), lambda tag, *_: tag > SERIES_UID, specific_tags=list(IDENTITY))  # type: ignore[arg-type]
+        header = read_partial(BytesIO(part10), lambda tag, *_: tag > SERIES_UID, specific_tags=list(IDENTITY))
         return [str(header[tag].value or "") for tag in IDENTITY]
     except Exception:  # noqa: BLE001 - pydicom raises many kinds on damaged input
         return ["", "", ""]

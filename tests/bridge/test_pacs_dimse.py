@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import pydicom
 import pytest
@@ -17,6 +18,7 @@ from pacs_bridge.pacs import contexts
 from pacs_bridge.pacs.connect import connect
 from pacs_bridge.pacs.interface import PeerUnavailable
 from pacs_bridge.pacs.settings import DimseSettings, Timeouts
+from tests.support.outside import wait_for
 from tests.support.retrieval import OWN_AE, MemoryInbox, serving, uids, write_series
 
 
@@ -245,3 +247,18 @@ def test_c_get_stays_within_128_contexts_and_offers_jpeg_for_images(modality):
         assert {(images, uid.JPEGLosslessSV1), (images, uid.JPEG2000), (images, uid.HTJ2KLossless)} <= offers
     else:
         assert (uid.BasicTextSRStorage, uid.ExplicitVRLittleEndian) in offers
+
+
+def test_associations_leave_no_thread_or_open_file_behind(tmp_path):
+    series, files = write_series(tmp_path)
+
+    def in_use():
+        return threading.active_count() + len(list(Path("/proc/self/fd").iterdir()))
+
+    with archive({evt.EVT_C_FIND: listing(files), evt.EVT_C_GET: sending(files)}, retrieve="get") as pacs:
+        before = in_use()
+        for _ in range(3):
+            pacs.retrieve(series, MemoryInbox())
+            with pytest.raises(PeerUnavailable, match="does not accept Verification"):
+                pacs.echo()
+        assert wait_for(lambda: in_use() <= before, seconds=10)
