@@ -1,6 +1,7 @@
 """What web servers do that Orthanc cannot be made to."""
 
 import json
+import time
 from contextlib import contextmanager
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -147,3 +148,10 @@ def test_token_is_read_anew_for_each_call(tmp_path):
             file.write_text(saved)
             pacs.echo()
     assert sent == ["Bearer first", "Bearer second"]
+
+
+@pytest.mark.parametrize("settings", [DicomWebSettings, OrthancSettings])
+def test_timeout_is_the_configured_one_and_not_the_five_seconds_of_the_library(settings):
+    slow = server(lambda _: time.sleep(1) or (204, b"", {}), settings, timeouts={"progress": 0.1})
+    with slow as pacs, pytest.raises(PeerUnavailable, match="stalled"):
+        pacs.echo()
