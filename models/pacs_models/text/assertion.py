@@ -34,8 +34,7 @@ def _opens_statement(words: Sequence[Mention], index: int) -> bool:
         return True
     return (following.has("article") or following.is_side or following.is_size) and not (
         _list_goes_on(words, index)
-        or (words[index - 1].is_side or words[index - 1].is_anatomy)
-        and words[index].has("and")
+        or ((words[index - 1].is_side or words[index - 1].is_anatomy) and words[index].has("and"))
     )
 
 
@@ -51,12 +50,17 @@ def _denied(words: Sequence[Mention]) -> list[bool]:
             narrow = cue.has("not")
             if word.word == ",":
                 goes_on = _list_goes_on(words, index)
-                if cue.is_chinese or _opens_statement(words, index) or (narrow and not goes_on):
+                bare_item = all(w.is_finding or w.word == "," for w in words[index - 1 : index + 3])
+                if cue.is_chinese or _opens_statement(words, index) or (narrow and not goes_on and not bare_item):
                     cue = None
                 paused = paused and not goes_on
-            elif word.has("stop") or word.word == ":" or depth < cue_depth or (narrow and word.has("with")):
-                cue = None
-            elif word.word == "and" and _opens_statement(words, index):
+            elif (
+                word.has("stop")
+                or word.word == ":"
+                or depth < cue_depth
+                or (narrow and word.has("with"))
+                or (word.word == "and" and _opens_statement(words, index))
+            ):
                 cue = None
             elif word.has("or", "resume"):
                 paused = False
@@ -100,7 +104,7 @@ def _behind(words: Sequence[Mention], cue: str) -> list[bool]:
             earlier = words[back]
             if earlier.has("stop", "diagnosis", "with", "no", "not", cue) or earlier.word == "(":
                 break
-            if passed_subject and (earlier.has("verb") or earlier.word == ":"):
+            if passed_subject and (earlier.has("finite") or (listing and earlier.has("verb")) or earlier.word == ":"):
                 break
             if earlier.word == "," and back < index - 1 and not listing:
                 break
@@ -108,7 +112,7 @@ def _behind(words: Sequence[Mention], cue: str) -> list[bool]:
             if earlier.has("trigger") and back and words[back - 1].is_finding:
                 marks[back:index] = [False] * (index - back)
             listing = listing or earlier.has("and", "or")
-            passed_subject = passed_subject or not earlier.cues and earlier.word != ":"
+            passed_subject = passed_subject or (not earlier.cues and earlier.word != ":")
             marks[back] = True
     return marks
 

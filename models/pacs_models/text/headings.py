@@ -15,12 +15,6 @@ _ALONE = re.compile(r"[ *_#=\])>.-]*+(?:\n|$)")
 _CLOSED = re.compile(r"\*\*|__|\]| ?\|| ?-+ |\.? {2}|\. ")
 # "ADDENDUM #2 (3 May, Dr X):" and "Addendum by X on 3 May at 10:30:"
 _ADDENDUM_DETAIL = re.compile(r"(?i) ?(?:[#(\d]|by |on |dated )(?:[^\n:]|:(?=\d)){0,70}(?::|(?=\n))")
-# These are ordinary words too, and head a section only at the start of a line or a sentence.
-_ORDINARY = frozenset(
-    "exam examination study procedure protocol sequences contrast dose method methods clinical reason symptoms background "
-    "finding observation observations patient name age date note report description result results course comment "
-    "differential plan resident attending communication correction limitations pathology".split()
-)
 
 
 class Heading(NamedTuple):
@@ -43,26 +37,31 @@ def _as_heading(page: str, name: Token, section: str) -> Heading | None:
     previous = before.rstrip(" *_#[(")
     chinese = re.match(f"[{HAN}]", name.word) is not None
     after_stop = opening is not None or previous.endswith((*".,;:!?。|", "\n"))
-    start = window + (opening.start() if opening else len(previous))
+    start = window + (opening.start() + opening[0].startswith("\n") if opening else len(previous))
+    ordinary = name.word in read_lexicon("sections")["ordinary"].split()
     colon = _COLON.match(page, name.end)
     if section == "addendum" and opening and not colon:
         colon = _ADDENDUM_DETAIL.match(page, name.end)
+    if colon and after_stop and name.word in ("correction", "更 正"):  # The word itself says that sides are in doubt.
+        return Heading(section, start, name.start)
     if colon:
         written = page[name.start : name.end]
         if after_stop or (written.isupper() and not previous[-2:].isupper()) or (chinese and before.endswith(" ")):
             return Heading(section, start, colon.end())
-        if name.word in _ORDINARY or (chinese and len(written) < 4 and section != "other"):
+        if ordinary or (chinese and len(written) < 4 and section != "other"):
             return None
         return Heading(section, start, colon.end(), inline=True)
     if opening and (alone := _ALONE.match(page, name.end)):
         # The last word of a wrapped sentence is alone on its line too.
         wrapped = page[name.start].islower() and "." in alone[0]
         return None if wrapped else Heading(section, start, alone.end())
-    if name.word in _ORDINARY and name.word != "finding":
+    if ordinary:
         return None
     if (opening or before.endswith(("**", "["))) and (closed := _CLOSED.match(page, name.end)):
         return Heading(section, start, closed.end())
     following = page[name.end : name.end + 4]
+    if after_stop and following.startswith(" - "):
+        return Heading(section, start, name.end + 2)
     shouted = page[name.start : name.end].isupper() and re.match(r"[,.]| +(?:[A-Z][a-z ]|\d)", following)
     if (after_stop and shouted) or (opening and chinese and following.startswith(" ")):
         return Heading(section, start, name.end)

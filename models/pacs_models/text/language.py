@@ -9,7 +9,7 @@ from pacs_models.text.phrases import HAN, plain, read_lexicon, spellings
 
 Language = Literal["en", "zh", "other"]
 
-_ENGLISH_SHARE = 0.25  # of the words; terse English reports reach twice this, other languages about half
+_ENGLISH_SHARE = 0.25  # More of an English report's words than this are known ones.
 _WORD = re.compile(rf"[^\W\d_{HAN}]{{2,}}")
 
 
@@ -34,4 +34,4 @@ def language_of(text: str) -> Language:
     english, foreign = _vocabularies()
     ours, theirs = sum(word in english for word in words), sum(word in foreign for word in words)
     # Romance reports share many terms with English ones, so a few of their small words outweigh those.
-    return "en" if words and ours >= _ENGLISH_SHARE * len(words) and ours > 4 * theirs else "other"
+    return "en" if ours > _ENGLISH_SHARE * len(words) and ours > 4 * theirs else "other"

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ class Term:
     vague: bool = False  # a more exact place beside it wins
     midline: bool = False  # it takes no side from a neighbour in a list
     also_in_neck: bool = False
+    only_in_vessels: bool = False
     part_of: str = ""
 
     @property
@@ -118,7 +120,7 @@ def mentions(sentence: str) -> list[Mention]:
         )
         for token, values in phrases().scan(tokenize(sentence))
     ]
-    for index, (letter, following) in enumerate(zip(found, found[1:], strict=False)):
+    for index, (letter, following) in enumerate(itertools.pairwise(found)):
         if letter.word in ("l", "r") and following.is_anatomy:
             side = "left" if letter.word == "l" else "right"
             found[index] = Mention(letter.word, letter.start, letter.end, cues=frozenset({side}))

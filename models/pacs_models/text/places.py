@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from pacs_models.text.lexicon import Mention, Term
@@ -39,10 +40,12 @@ def _joins(word: Mention) -> bool:
 
 def _places(words: Sequence[Mention], in_neck: bool) -> tuple[Place, ...]:
     items: list[list[Mention]] = [[]]
-    for word in words:
+    for word, following in zip(words, [*words[1:], words[-1]], strict=True):
         if not _joins(word):
             items[-1].append(word)
-        elif any(earlier.is_anatomy for earlier in items[-1]):  # "left and right ICA" is one item
+        elif any(one.is_anatomy for one in items[-1]) and not (
+            items[-1][-1].is_side and following.is_side
+        ):  # "left and right ICA" is one item
             items.append([])
     sides = [side_of(item) for item in items]
     # "The M1 and M2 segments of the left MCA" and "the ACA and MCA on the left" name their side last.
@@ -95,9 +98,7 @@ def _extent(words: Sequence[Mention], first: int) -> int:
 
 def _trigger(words: Sequence[Mention], first: int) -> str | None:
     for word in reversed(words[max(0, first - 6) : first]):
-        if word.has("trigger") and (word.word != "of" or not word.has("filler")):
-            return word.word
-        if word.word == "of":
+        if word.has("trigger", "extends"):
             return word.word
         if not word.has("filler"):
             break
@@ -140,17 +141,15 @@ def _following(words: Sequence[Mention], sites: Sequence[Site], finding: int) ->
     if site is None or site.beside:
         return None
     between = words[finding + 1 : site.first]
+    if not between and not words[finding].is_chinese:  # "enhancing left insular mass"
+        return site
     if any(word.has("stop") for word in between) or (_is_taken(words, site) and site.trigger is None):
         return None
     if words[finding].is_chinese:
         return site if site.trigger else None
-    # After a comma or an "and", another finding's own phrase has begun, unless the two are listed together.
-    for index, word in enumerate(between):
-        if word.has("no") or (
-            word.has("verb") and any(_joins(w) for w in between[:index]) and word.word in ("is", "are")
-        ):
-            if site.trigger is None or word.has("no"):
-                return None
+    if any(word.has("no") for word in between):
+        return None
+    # After a comma or an "and", a site with no trigger begins a new statement unless it closes this one.
     if site.trigger is None and any(_joins(word) for word in between):
         closes = site.last + 1 == len(words) or words[site.last + 1].word in (",", ")", "lobe")
         return site if closes else None
@@ -161,12 +160,14 @@ def _preceding(words: Sequence[Mention], sites: Sequence[Site], finding: int) ->
     for site in reversed(sites):
         if site.last < finding and not site.beside:
             between = words[site.last + 1 : finding]
-            parted = any(word.has("stop") and not word.word.startswith(("there", "which")) for word in between)
+            parted = any(
+                word.has("stop", "beside") and not word.word.startswith(("there", "which")) for word in between
+            )
             return None if parted else site
     return None
 
 
-def sites_of(words: Sequence[Mention], sites: Sequence[Site], finding: int, negated: bool) -> list[Site]:
+def _own_sites(words: Sequence[Mention], sites: Sequence[Site], finding: int, negated: bool) -> list[Site]:
     """The sites of the finding at this index. There are two in "a left-sided mass in the thalamus"."""
     before, after = _preceding(words, sites, finding), _following(words, sites, finding)
     if before and _qualifies(words, before, finding):
@@ -183,7 +184,42 @@ def sites_of(words: Sequence[Mention], sites: Sequence[Site], finding: int, nega
         return []
     # In "a left frontal mass, no haemorrhage" the denial is not of that lobe alone.
     between = words[before.last + 1 : finding]
-    denied_anew = negated and any(
-        a.word in (",", "and") and b.has("no") for a, b in zip(between, between[1:], strict=False)
-    )
+    denied_anew = negated and any(a.word in (",", "and") and b.has("no") for a, b in pairwise(between))
     return [] if denied_anew else [before]
+
+
+def _refined(first: Site, second: Site) -> list[Place]:
+    side = first.places[0].side
+    if all(place.term is None for place in second.places):
+        return [place._replace(side=place.side or second.places[0].side) for place in first.places]
+    axial = [place for place in first.places if place.term and place.term.name.endswith("axial")]
+    return axial + [place._replace(side=place.side or side) for place in second.places]
+
+
+def _is_vessel(place: Place) -> bool:
+    return place.term is not None and place.term.group == "vessel"
+
+
+def places_of(
+    words: Sequence[Mention], sites: Sequence[Site], finding: int, negated: bool
+) -> tuple[list[Place], str | None]:
+    """Where the finding at this index is, and the word that says so."""
+    own = _own_sites(words, sites, finding, negated)
+    if not own:
+        return [], None
+    places = _refined(*own) if len(own) == 2 else list(own[0].places)
+    earlier = [site for site in sites if site.last < own[0].first]
+    if places[0].term is None and earlier and own[0].last < finding:  # "The right M1 is patent, but the left is not."
+        places = [place._replace(side=places[0].side) for place in earlier[-1].places if _is_vessel(place)] or places
+    reached = max(finding, own[-1].last)
+    for site in (site for site in sites if site.first > reached):
+        between = words[reached + 1 : site.first]
+        if not any(word.has("extends") for word in between) or any(
+            word.is_finding or word.has("no", "not") for word in between
+        ):
+            break
+        # A clot stays on its side; a tumour may not.
+        side = places[-1].side if _is_vessel(places[-1]) else None
+        places += [p._replace(side=p.side or (side if p.term and not p.term.midline else None)) for p in site.places]
+        reached = site.last
+    return places, next((site.trigger for site in own if site.trigger), None)

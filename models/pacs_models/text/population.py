@@ -18,11 +18,13 @@ _AGE = re.compile(
     r"|(?:\bage|年龄) ?:? ?(?P<stated>\d{1,3})\b"
     rf"|\d[ -]?(?:month|week|day)s?[ -]old,? {_PERSON}"
 )
+_OBSERVED = ("findings", "impression")
+_VERDICTS = ("metastasis", "extra_axial_tumour", "mimic", "stroke")
 _RIVALS = {
     "stroke": "a stroke",
     "bleed": "a haemorrhage",
     "mimic": "a lesion that is not a tumour, such as an abscess or demyelination",
-    "vascular": "a vascular lesion",
+    "vascular": "an aneurysm",
 }
 
 
@@ -48,8 +50,12 @@ def _states_a_minor(text: str) -> bool:
     return found is not None and int(found["years"] or found["stated"] or 0) < ADULT_AGE
 
 
+def _names(mass: Statement) -> set[str]:
+    return {place.term.name for place in mass.places if place.term}
+
+
 def _is_extra_axial(mass: Statement) -> bool:
-    names = {place.term.name for place in mass.places if place.term}
+    names = _names(mass)
     if names & {"extra-axial", "intra-axial"}:
         return "intra-axial" not in names
     first = next((place.term for place in mass.places if place.term), None)
@@ -59,12 +65,13 @@ def _is_extra_axial(mass: Statement) -> bool:
 def _masses(seen: Sequence[Statement]) -> list[Statement]:
     """What the report affirms that could be a tumour. A mere lesion needs the signs of one."""
     signs = {one.term.name for one in seen if one.term.group == "tumour_sign"}
+    expands = signs & {"infiltration", "mass effect"} or ("enhancement" in signs and signs & {"oedema", "necrosis"})
     return [
         one
         for one in seen
         if one.term.group in ("mass", "intra_axial_tumour")
         or (one.term.name == "lesion" and len(signs) + ((one.size_mm or 0) >= 10) >= 2)
-        or (one.term.group == "lesion" and signs & {"infiltration", "mass effect"} and one.lies_in("parenchyma"))
+        or (one.term.group == "lesion" and expands and one.lies_in("parenchyma"))
     ]
 
 
@@ -85,6 +92,7 @@ def _rival(seen: Sequence[Statement], masses: Sequence[Statement]) -> str | None
         # Tumours bleed, and their scans have artefacts, so these count only as the verdict.
         incidental = one.term.group == "bleed" or one.term.name == "artefact"
         explains = one.assertion.diagnosis and (one.passage in beside_mass or one.passage.in_addendum)
+        explains = explains or (one.term.group == "mimic" and last_word and not incidental)
         if explains and (last_word or not incidental):
             return _RIVALS[one.term.group]
         if one.term.name == "artefact":
@@ -96,36 +104,46 @@ def _rival(seen: Sequence[Statement], masses: Sequence[Statement]) -> str | None
     return None
 
 
+def _is_metastatic(found: Sequence[Statement], named: bool) -> bool:
+    """Known metastases anywhere, or suspected ones in the brain with no glioma or lymphoma offered beside them."""
+    return any(
+        not one.assertion.uncertain or not (named or one.outside or one.passage.section not in _OBSERVED)
+        for one in found
+        if one.term.group == "metastasis" and one.affirmed
+    )
+
+
+def _lies_outside_the_brain(stated: Sequence[Statement], masses: Sequence[Statement]) -> bool:
+    outer = [mass for mass in masses if _is_extra_axial(mass) and not mass.further]
+    first_placed = next((mass for mass in masses if _names(mass)), None)
+    evidence = [mass for mass in outer if mass is first_placed or "extra-axial" in _names(mass)]
+    evidence += [one for one in stated if one.term.group == "extra_axial_tumour" and not one.further]
+    if first_placed and first_placed.lies_in("ventricle") and not any(one.lies_in("parenchyma") for one in stated):
+        evidence.append(first_placed)
+    said_inside = any("intra-axial" in _names(mass) for mass in masses)
+    return any(one.passage.in_addendum or not said_inside for one in evidence)
+
+
 def _why_not(found: Sequence[Statement]) -> str | None:
     head = [one for one in found if not one.outside]
     stated = [one for one in head if one.affirmed]
-    seen = [one for one in stated if one.passage.section in ("findings", "impression")]
+    seen = [one for one in stated if one.passage.section in _OBSERVED]
     masses = _masses(seen)
-    named = [mass for mass in masses if mass.term.group == "intra_axial_tumour"]
-    # An addendum has the last word on what the mass is.
-    verdicts = [one for one in stated if one.passage.in_addendum and not one.further]
-    if any(one.term.group in ("metastasis", "extra_axial_tumour", "mimic", "stroke") for one in verdicts):
-        named = [mass for mass in named if mass.passage.in_addendum]
-
-    if any(one.term.group == "treatment" and one.passage.section != "technique" for one in stated):
-        return "The report describes surgery or other treatment of the brain"
-    for one in found:
-        known = not one.assertion.uncertain
-        suspected = not named and not one.outside and one.passage.section in ("findings", "impression")
-        if one.term.group == "metastasis" and one.affirmed and (known or suspected):
-            return "The report describes metastatic disease"
     inside = [mass for mass in masses if not _is_extra_axial(mass)]
-    explicit = any(place.term and place.term.name == "intra-axial" for mass in inside for place in mass.places)
-    other_tumour = any(one.term.group == "extra_axial_tumour" and not one.further for one in [*seen, *verdicts])
-    first_placed = next((mass for mass in masses if any(place.term for place in mass.places)), None)
-    outer = [mass for mass in masses if _is_extra_axial(mass) and not mass.further]
-    said_outer = any(mass is first_placed or mass.lies_in("extra_axial") and not mass.trigger for mass in outer)
-    revised = any(mass.passage.in_addendum for mass in outer) or any(
-        one.term.group == "extra_axial_tumour" for one in verdicts
+    # Where the report offers a glioma or a lymphoma, its other diagnoses are alternatives, unless an addendum's.
+    overruled = any(one.passage.in_addendum and not one.further and one.term.group in _VERDICTS for one in stated)
+    named = any(
+        mass.term.group == "intra_axial_tumour" and (mass.passage.in_addendum or not overruled) for mass in masses
     )
-    if (other_tumour or said_outer) and not named and (revised or not explicit):
+
+    # Even to look for a recurrence implies that there was treatment.
+    if any(one.term.group == "treatment" and (one.affirmed or one.term.name == "recurrence") for one in head):
+        return "The report describes surgery or other treatment of the brain"
+    if _is_metastatic(found, named):
+        return "The report describes metastatic disease"
+    if not named and _lies_outside_the_brain(stated, masses):
         return "The report describes a meningioma or another extra-axial mass"
-    if not named and (rival := _rival(seen, inside)) and (inside or not rival.startswith("a vascular")):
+    if not named and (rival := _rival(stated if overruled else seen, inside)):
         return f"The report describes {rival}"
     if inside:
         return None

@@ -85,8 +85,9 @@ def find_sentences(text: str) -> Iterator[Sentence]:
             if end - start > LONGEST_SENTENCE:
                 space = page.rfind(" ", start + 1, start + LONGEST_SENTENCE)
                 cut = space if space > 0 else start + LONGEST_SENTENCE
-            if re.search(r"[^\W\d_]", cleaned := clean(text[start:cut])):
-                yield Sentence(cleaned, start, start + len(page[start:cut].rstrip()))
+            stop = start + len(page[start:cut].rstrip())
+            if re.search(r"[^\W\d_]", cleaned := clean(text[start:stop])):
+                yield Sentence(cleaned, start, stop)
             start = cut
 
 

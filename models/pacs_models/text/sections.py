@@ -13,6 +13,7 @@ from pacs_models.text.prose import Sentence, clean, find_sentences, sentences
 __all__ = ["Passage", "Sections", "classifier_passages", "classifier_text", "passages", "sentences", "split_sections"]
 
 _CLAUSE = re.compile(r"[,;(，；（]| [-–—] ")
+_NAME_OR_TIME = re.compile(r"\b[A-Z][a-z]+,? [A-Z][a-z]|\d:\d\d|\d/\d{1,2}/\d\d|\d-\d\d-\d\d")
 _INITIALLED = re.compile(r"(?:[A-Z][a-z]+,? )?(?:[A-Z]\. ?){1,2}(?:[A-Z][A-Za-z'-]+)?\.?")
 
 
@@ -58,19 +59,19 @@ def _subheading() -> re.Pattern[str]:
 
 def _marks(text: str) -> set[str]:
     """The sections that the wording points to."""
-    return {
-        mark
-        for token, marks in _markers().scan(tokenize(text))
-        for mark in (["findings"] if token.word == SIZE else marks)
-    }
+    scanned = _markers().scan(tokenize(text))
+    found = {mark for token, marks in scanned for mark in (["findings"] if token.word == SIZE else marks)}
+    return found | {"signature"} if "title" in found else found
 
 
 def _is_name(text: str) -> bool:
-    """A short line with nothing of radiology in it, as under a report."""
+    """A line with nothing of radiology in it that is short, or holds a time or a proper name."""
     if _INITIALLED.fullmatch(text):
         return True
     short = len(text) <= 4 if re.match(f"[{HAN}]", text) else len(text.split()) <= 4
-    if not short or (text.endswith((".", "。", ":", "：")) and not (text.istitle() and " " in text)):
+    if _NAME_OR_TIME.search(text):
+        return "findings" not in _marks(text) and not any(word.term or word.is_side for word in mentions(text))
+    if not short or text.endswith((".", "。", ":", "：")):
         return False
     return not _marks(text) and not any(word.term or word.cues for word in mentions(text))
 
@@ -79,6 +80,14 @@ def _describes(text: str, marks: set[str]) -> bool:
     if marks & {"findings", "history", "laboratory", "technique"}:
         return "findings" in marks and not marks & {"history", "laboratory"}
     return any(word.is_finding for word in mentions(text))
+
+
+def _resumes_findings(section: str, text: str, marks: set[str]) -> bool:
+    if section not in ("history", "technique", "signature", "other"):
+        return False
+    # A history often names the tumour, so only the words of an observation end it.
+    observes = _describes(text, marks) and (section != "history" or "findings" in marks)
+    return observes or _subheading().match(text) is not None
 
 
 def _sort(text: str, marks: set[str]) -> str:
@@ -92,6 +101,12 @@ def _sort(text: str, marks: set[str]) -> str:
     return "findings"
 
 
+def _may_end_in_name(head: str, tail: str) -> bool:
+    clause = _CLAUSE.split(head)[-1]
+    is_plain = "findings" not in _marks(clause) and not any(word.term for word in mentions(clause))
+    return is_plain or "title" in _marks(" ".join(tail.split()[:2]))
+
+
 def _divide(report: str, passage: Passage, mark: str) -> Iterator[Passage]:
     """Keep as findings the clauses that are clear of the mark: those before a call, or those after a history."""
     written = report[passage.start : passage.end]
@@ -102,6 +117,8 @@ def _divide(report: str, passage: Passage, mark: str) -> Iterator[Passage]:
         tail = replace(passage, text=clean(written[cut + 1 :]), start=passage.start + cut + 1)
         free, bound = (head, tail) if mark == "signature" else (tail, head)
         marks = _marks(free.text)
+        if mark == "signature" and _may_end_in_name(head.text, tail.text):
+            continue
         if not marks & marked and _describes(free.text, marks) and (mark == "signature" or "findings" in marks):
             parts = (replace(free, section="findings"), replace(bound, section=mark))
             yield from sorted(parts, key=lambda part: part.start)
@@ -145,11 +162,8 @@ def _passages(report: str) -> Iterator[Passage]:
             findings_may_follow = False
         for index, (text, start, end) in enumerate(found):
             marks = _marks(text)
-            aside = section in ("history", "technique", "signature", "other")
-            if aside and index and findings_may_follow and (_describes(text, marks) or _subheading().match(text)):
-                # A history often names the tumour, so only the words of an observation end it.
-                if section != "history" or "findings" in marks or _subheading().match(text):
-                    section = "unlabelled"
+            if index and findings_may_follow and _resumes_findings(section, text, marks):
+                section = "unlabelled"
             place = section
             if section == "unlabelled":
                 place = _sort(text, marks)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pacs_models.text.assertion import Assertion, assertions
 from pacs_models.text.lexicon import Mention, Term, mentions
 from pacs_models.text.phrases import millimetres
-from pacs_models.text.places import Place, Site, find_sites, sites_of
+from pacs_models.text.places import Laterality, Place, find_sites, places_of
 from pacs_models.text.sections import Passage
 
 MASSES = ("mass", "lesion", "intra_axial_tumour", "extra_axial_tumour", "metastasis")
@@ -99,17 +99,6 @@ def _sizes(sentence: str, words: Sequence[Mention]) -> dict[int, float]:
     return sizes
 
 
-def _merged(sites: Sequence[Site]) -> tuple[Place, ...]:
-    if len(sites) < 2:
-        return sites[0].places if sites else ()
-    first, second = sites
-    side = first.places[0].side
-    axial = tuple(place for place in first.places if place.term and place.term.name.endswith("axial"))
-    if all(place.term is None for place in second.places):
-        return tuple(place._replace(side=place.side or second.places[0].side) for place in first.places)
-    return axial + tuple(place._replace(side=place.side or side) for place in second.places)
-
-
 def _qualified_by(words: Sequence[Mention], index: int, cue: str) -> bool:
     for word in reversed(words[max(0, index - 6) : index]):
         if word.has(cue):
@@ -133,19 +122,20 @@ def _in_sentence(passage: Passage, words: Sequence[Mention], in_neck: bool) -> I
             assertion = replace(assertion, negated=not says)
         # A place that is denied ("does not involve the thalamus") is no site of what is affirmed.
         usable = [site for site in sites if assertion.negated or not stated[site.first].negated or site.last < index]
-        chosen = [] if term.placeless else sites_of(words, usable, index, assertion.negated)
-        places = _merged(chosen)
-        if word.has("opposite") and term.group == "vascular":  # Cisterns and airways are patent too.
-            places = tuple(place for place in places if place.term and place.term.group == "vessel")
+        places, trigger = ([], None) if term.placeless else places_of(words, usable, index, assertion.negated)
+        if term.only_in_vessels or (
+            word.has("opposite") and term.group == "vascular"
+        ):  # Cisterns and airways are patent too.
+            places = [place for place in places if place.term and place.term.group == "vessel"]
             if not places:
                 continue
         yield Statement(
             term,
-            places,
+            tuple(places),
             assertion,
             passage,
             None if assertion.negated else sizes.get(index),
-            next((site.trigger for site in chosen if site.trigger), None),
+            trigger,
             further=_qualified_by(words, index, "further") or any(w.word == "elsewhere" for w in words[index:]),
             repeats=_qualified_by(words, index, "definite") or (index == 0 and word.is_chinese),
         )
@@ -204,7 +194,8 @@ def _overrules(later: Statement, earlier: Statement, correcting: bool) -> bool:
     same_side = not their_sides or not our_sides or bool(their_sides & our_sides)
     if later.assertion.negated != earlier.assertion.negated:
         return same_place and same_side
-    return correcting and not later.assertion.negated and not (same_place and same_side)
+    moved = not same_side or (correcting and not same_place)
+    return moved and not later.assertion.negated and (correcting or later.repeats)
 
 
 def _revised(found: list[Statement], addendum: Sequence[Sequence[Mention]]) -> list[Statement]:
@@ -236,6 +227,6 @@ def _revised(found: list[Statement], addendum: Sequence[Sequence[Mention]]) -> l
     return kept
 
 
-def _doubt_sides(statement: Statement, trusted: set[str | None] | set[object]) -> Statement:
+def _doubt_sides(statement: Statement, trusted: set[Laterality | None]) -> Statement:
     places = tuple(place if place.side in trusted else place._replace(side=None) for place in statement.places)
     return replace(statement, places=places)

@@ -75,10 +75,10 @@ lateral ventricle:
   zh: 侧脑室, (额|颞|枕)角
 third ventricle: {group: ventricle, sct: 49841001, midline: true, en: (third|3 rd) ventricle, zh: (第|)三脑室}
 fourth ventricle: {group: ventricle, sct: 35918002, midline: true, en: (fourth|4 th) ventricle, zh: (第|)四脑室}
-ventricles: {group: ventricle, vague: true, anywhere: true, en: "ventricles, ventricular system, intraventricular", zh: 脑室}
+ventricles: {group: ventricle, vague: true, anywhere: true, en: "ventricles, ventricular system, intraventricular, ventricular region", zh: 脑室}
 
-extra-axial: {group: extra_axial, vague: true, en: "extra axial, extraaxial, extracerebral", zh: "脑外, 轴外"}
-dura: {group: extra_axial, sct: 18545000, anywhere: true, en: "dura, dural, dural based, pachymeningeal, subdural, epidural", zh: 硬(脑|)膜}
+extra-axial: {group: extra_axial, vague: true, en: "extra axial, extraaxial, extracerebral, dura(l|lly) based", zh: "脑外, 轴外, 颅板下, 颅骨内板下"}
+dura: {group: extra_axial, sct: 18545000, anywhere: true, en: "dura, dural, pachymeningeal, subdural, epidural", zh: 硬(脑|)膜}
 meninges: {group: extra_axial, sct: 1231004, en: "(lepto|)mening(es|eal)", zh: (软|)脑膜}
 falx: {group: extra_axial, midline: true, en: "falx, falx cerebri, (para|)falcine", zh: "大脑镰, 镰旁"}
 tentorium: {group: extra_axial, en: tentori(um|al), zh: "小脑幕, 天幕"}
@@ -196,7 +196,7 @@ spine:
 chest:
   group: outside
   en: chest, thorax, lung, pulmonary, pleura(l|), mediastin(um|al), hil(um|ar), (upper|middle|lower) lobe, bronch(us|ial),
-    heart, cardiac, myocardi(um|al), coronary, atri(um|al), (left|right) ventric(le|ular), valve, aort(a|ic), subclavian,
+    heart, cardiac, myocardi(um|al), coronary, atri(um|al), (left|right) ventricle, (left|right) ventricular (function|wall|size|ejection|hypertrophy), valve, aort(a|ic), subclavian,
     brachiocephalic, innominate, breast, mammogra(m|phy), axill(a|ary), rib, (o|)esophag(us|eal)
   zh: 胸(部|腔|膜|壁), 肺, 纵隔, 心(脏|肌|室|房), 冠状动脉, 主动脉, 锁骨下动脉, 乳腺, 食管
 abdomen:

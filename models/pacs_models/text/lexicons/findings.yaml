@@ -6,14 +6,14 @@ mass:
   group: mass
   sct: 4147007
   sized: true
-  en: mass, mass lesion, tumo(u|)r, tumo(u|)r mass, neoplasm, neoplastic (lesion|process|mass), malignancy,
+  en: mass, mass lesion, tumo(u|)r, tumo(u|)r mass (lesion|), neoplasm, neoplastic (lesion|process|mass), malignancy,
     space occupying (lesion|process), sol
   zh: 肿块, 肿物, 肿瘤, 占位, 占位(性|)病(变|灶), 团块, 团块状, 包块, 瘤体, 瘤灶, 肿瘤性病变
 lesion:
   group: lesion
   sct: 52988006
   sized: true
-  en: lesion, nodule, nodular lesion, enhancing (focus|foci)
+  en: lesion, nodule, nodular lesion, multifocal disease, enhancing (focus|foci)
   zh: 病灶, 病变, 结节
 signal abnormality:
   group: lesion
@@ -69,6 +69,11 @@ dural tail:
   group: extra_axial_tumour
   en: dural tail, csf cleft
   zh: (硬|)脑膜尾征, 硬膜尾征
+
+dural attachment:
+  group: extra_axial_tumour
+  en: dural attachment, attached to the dura
+  zh: (宽|广)基底(与|附着|紧贴)
 
 enhancement:
   group: tumour_sign
@@ -258,7 +263,7 @@ hypoplasia:
 aplasia:
   group: vascular
   anywhere: true
-  en: aplas(ia|tic), agenesis, congenital(ly|) absen(t|ce)
+  en: aplas(ia|tic), agenesis, congenital(ly|) absen(t|ce), segment (is|) absent
   zh: 缺如
 atherosclerosis:
   group: vascular
@@ -267,7 +272,8 @@ atherosclerosis:
   zh: 粥样硬化, 斑块
 fetal origin:
   group: vascular
-  en: f(o|)etal (type|origin|configuration|variant)
+  only_in_vessels: true
+  en: f(o|)etal (type|origin|configuration|variant|)
   zh: 胚胎型
 fenestration:
   group: vascular

@@ -44,6 +44,12 @@ headings:
     en: (original|initial) (final|) report, end (of|) addendum, addendum ends
     zh: 原(始|)报告
 
+# These headings are ordinary words too: they count only at the start of a line or sentence, and with a colon or alone.
+ordinary: >-
+  exam examination study procedure protocol sequences contrast dose method methods clinical reason symptoms background
+  finding observation observations patient name age date note report description result results course comment
+  differential plan resident attending communication correction limitations pathology
+
 # A label made of these words is a sub-heading within the findings, if one of them is an organ.
 organs:
   en: brain, parenchyma, brain parenchyma, ventricles, ventricular system, vessels, vasculature, other, additional features
@@ -54,12 +60,15 @@ aspects:
 # What marks a sentence that no heading has placed.
 sentences:
   signature:
-    en: dr, doctor, prof, professor, m d, md, mbbs, frcr, phd, rn, physician, radiologist, neurosurgeon, neurologist, clinician, nurse,
-      resident, attending, discussed, communicated (to|with|by), (was|were) communicated, notified, informed, phoned, telephone(d|), paged,
+    en: dr, drs, doctor, prof, professor, d/w, discussed, communicated (to|with|by), (was|were) communicated, notified, informed, phoned, telephone(d|), paged,
       relayed, conveyed, called (to|in), spoke (to|with), read back, readback, acknowledged, signed, dictated, transcribed,
       (reported|read|interpreted|approved|verified|reviewed|authenticated) by, thank you, sincerely, regards, mrn, dob, mrs, accession,
       i (have|ve|agree|personally|reviewed), let me know, end of report
-    zh: 医师, 医生, 大夫, 主任, 教授, 电话, 告知, 通知, 沟通, 签名, 审核, 仅供(临床|)参考
+    zh: 医师, 医生, 大夫, 主任, 教授, 电话, 告知, 通知, 签名, 审核, 仅供(临床|)参考
+  # These mark a signature too, and the words before them may be a name.
+  title:
+    en: m d, md, d o, mbbs, mbchb, frcr, franzcr, phd, rn, np, pa c, physician, (neuro|)radiologist, (neuro|)surgeon, neurologist,
+      clinician, nurse, resident, attending, fellow, registrar, consultant
   history:
     en: history, hx, h/o, known, (year|years|yr|month|months) old, y/o, yo, present(s|ed|ing) (with|to|for), complain(s|ed|ing|t),
       status post, s/p, diagnosed, (biopsy|pathology|histologically|pathologically) (proven|proved|confirmed), patholog(y|ic) (show|shows|showed|report|result),
