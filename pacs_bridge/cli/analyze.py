@@ -40,7 +40,7 @@ def analyze(
     if outcome.results:
         save_png(out / SUMMARY_FILE, out / "summary.png")
     if as_json:
-        print(json.dumps([finding.row() for finding in outcome.findings], indent=2))
+        typer.echo(json.dumps([finding.row() for finding in outcome.findings], indent=2))
     else:
         _show(outcome, [loaded.card for loaded in models], out)
 
@@ -82,13 +82,13 @@ def _show(outcome: "Outcome", cards: "list[ModelCard]", out: Path) -> None:
 
     heads = {(card.name, card.version, head.task.name): (card, head) for card in cards for head in card.heads}
     if outcome.demo:
-        print(wording.DEMO)
+        typer.echo(wording.DEMO)
     for finding in outcome.findings:
-        print(wording.summary(Answer(*heads[finding.model, finding.model_version, finding.task], finding)))
+        typer.echo(wording.summary(Answer(*heads[finding.model, finding.model_version, finding.task], finding)))
         for quote in finding.evidence:
-            print(f'    "{quote}"')
-    print(wording.DISCLAIMER)
+            typer.echo(f'    "{wording.one_line(quote)}"')
+    typer.echo(wording.DISCLAIMER)
     if outcome.results:
-        print(f"Wrote {', '.join(outcome.results[0].files)} and summary.png to {out}.")
+        typer.echo(f"Wrote {', '.join(outcome.results[0].files)} and summary.png to {out}.")
     else:
-        print("No DICOM result was written.")
+        typer.echo("No DICOM result was written.")

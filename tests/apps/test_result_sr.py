@@ -12,6 +12,7 @@ from pacs_apps.results.wording import percent
 from pacs_models.card import Performance
 from pacs_models.tasks import Code
 from tests.support.dicom import dataset
+from tests.support.outside import dicom_set
 from tests.support.results import GLIOMA, MASS, NORMAL, FixedModel, analyse, one_image_study
 from tests.support.validators import assert_pixelmed_valid, assert_valid, sr_text
 
@@ -140,6 +141,23 @@ def test_names_issuer_and_chinese_text_survive(tmp_path, charset, name):
     assert_valid(tmp_path / "sr.dcm", tmp_path / "summary.dcm")
 
 
+def test_no_warning_or_log_line_names_the_patient(tmp_path, recwarn, caplog):
+    odd = {
+        "PatientName": "王小东",
+        "PatientID": "X" * 70,
+        "PatientBirthDate": "1960-01-31",
+        "AccessionNumber": "7" * 20,
+    }
+    study = one_image_study(tmp_path / "study", **odd)
+    recwarn.clear()
+    caplog.clear()
+    caplog.set_level("INFO")
+    _, sr, _ = analyse(study, tmp_path, FixedModel("idh"), report=GLIOMA)
+    said = caplog.text + " ".join(str(warning.message) for warning in recwarn)
+    assert not [value for value in odd.values() if value in said]
+    assert {keyword: str(sr.get(keyword)) for keyword in odd} == odd | {"PatientBirthDate": "19600131"}
+
+
 def test_long_and_odd_values_fit_their_fields(study, tmp_path):
     model = FixedModel("idh", probability=np.float32(1 / 3), threshold=1 / 7, evidence=("a\x00b\x0c\nc",))
     _, sr, _ = analyse(study, tmp_path, model, report=GLIOMA, route="脑\\" * 40)
@@ -186,6 +204,7 @@ def test_concepts_are_coded_and_need_no_model(study, tmp_path):
     assert re.search(
         r"Finding: mass\nFinding Site: frontal lobe\nLaterality: Left\n(.*\n)?Presence: Present", sr_text(sr), re.I
     )
+    assert "Diameter: 42 mm" in sr_text(sr) and "Presence: Absent" in sr_text(sr)
     assert "surrounding" not in sr_text(sr)
     assert_valid(tmp_path / "sr.dcm", tmp_path / "summary.dcm")
 
@@ -204,6 +223,12 @@ def test_concepts_are_coded_and_need_no_model(study, tmp_path):
 )
 def test_age_comes_from_the_headers(attributes, age):
     assert age_of(subject_of(dataset(**attributes))) == age
+
+
+@pytest.mark.parametrize("name", ["siemens-volunteer", "vs-seg-001"])
+def test_real_study_gets_a_valid_result(tmp_path, name):
+    analyse(dicom_set(name), tmp_path, FixedModel("idh"), report=GLIOMA)
+    assert_valid(tmp_path / "sr.dcm", tmp_path / "summary.dcm")
 
 
 @pytest.mark.acceptance

@@ -1,6 +1,7 @@
 """The result as a TID 1500 structured report."""
 
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 
 import highdicom as hd
 from pydicom import Dataset
@@ -41,6 +42,7 @@ _STATES = {
 _SIDES = {"left": codes.SCT.Left, "right": codes.SCT.Right, "bilateral": codes.SCT.Bilateral}
 _BRAIN = Code("12738006", "SCT", "Brain")
 _PERCENT = Code("%", "UCUM", "%")
+_MM = Code("mm", "UCUM", "mm")
 _DEVICE_UID = generate_uid(entropy_srcs=[MANUFACTURER])
 
 
@@ -48,7 +50,7 @@ def structured_report(content: Content, style: SrStyle, evidence: Sequence[Seque
     """`evidence` holds the source images, by series."""
     device = hd.sr.DeviceObserverIdentifyingAttributes(uid=_DEVICE_UID, name=MANUFACTURER)
     text = (
-        hd.sr.TextContentItem(_HEADINGS[sentence.kind], _printable(sentence.text), "CONTAINS")
+        hd.sr.TextContentItem(_HEADINGS[sentence.kind], sentence.text, "CONTAINS")
         for sentence in wording.sentences(content)
     )
     groups = [*map(_answer_group, content.answers), *map(_concept_group, content.concepts)]
@@ -61,8 +63,11 @@ def structured_report(content: Content, style: SrStyle, evidence: Sequence[Seque
         _container(Code("C0034375", "UMLS", "Qualitative Evaluations"), text),
         *([_container(codes.DCM.ImagingMeasurements, groups)] if groups else []),
     ]
+    # highdicom's warning about a name with no caret, as Chinese ones are, would put that name in the log.
+    nameless = deepcopy(content.subject)
+    nameless.PatientName = nameless.ReferringPhysicianName = ""
     document: Dataset = _DOCUMENTS[style.sop_class](
-        evidence=[content.subject],
+        evidence=[nameless],
         content=root,
         is_complete=True,
         is_final=True,
@@ -70,6 +75,7 @@ def structured_report(content: Content, style: SrStyle, evidence: Sequence[Seque
         coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(SCHEME, name="pacs-bridge local codes")],
         **new_instance(content, image=False),
     )
+    document.copy_patient_and_study_information(content.subject)
     del document.CurrentRequestedProcedureEvidenceSequence
     if evidence:
         document.CurrentRequestedProcedureEvidenceSequence = [_references(content.subject, evidence)]
@@ -131,9 +137,9 @@ def _answer_group(answer: Answer) -> Dataset:
 def _concept_group(concept: Concept) -> Dataset:
     site = _code(concept.anatomy_code) if concept.anatomy_code else _BRAIN
     state = _STATES[wording.concept_state(concept)]
-    size = [hd.sr.Measurement(codes.SCT.Diameter, float(concept.size_mm), codes.UCUM.mm)] if concept.size_mm else []
+    size = [hd.sr.Measurement(codes.SCT.Diameter, float(concept.size_mm), _MM)] if concept.size_mm else []
     return _group(
-        f"Report concept: {concept.finding}",
+        f"Report concept: {wording.concept_name(concept)}",
         finding_type=_code(concept.finding_code),
         finding_sites=[hd.sr.FindingSite(site, laterality=_SIDES.get(concept.side or ""))],
         measurements=size,
@@ -173,7 +179,3 @@ def _references(subject: Dataset, evidence: Sequence[Sequence[Frame]]) -> Datase
 
 def _code(code: tasks.Code) -> Code:
     return Code(code.value, code.scheme, fit(code.meaning))
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -57,8 +57,13 @@ def probability_name(answer: Answer) -> str:
     return f"Probability of {positive.text if len(positive.text) <= 24 else positive.label}"
 
 
+def one_line(text: str) -> str:
+    """Control characters have no place in DICOM text, an HL7 field or a terminal."""
+    return " ".join("".join(character if character.isprintable() else " " for character in text).split())
+
+
 def closed(text: str) -> str:
-    text = " ".join(text.split())
+    text = one_line(text)
     return text if text.endswith((".", "。", "?", "!")) else f"{text}."
 
 
@@ -128,10 +133,14 @@ def concept_state(concept: Concept) -> Literal["present", "absent", "indetermina
     return "indeterminate" if concept.uncertain else "absent" if concept.negated else "present"
 
 
+def concept_name(concept: Concept) -> str:
+    return f"previous {concept.finding}" if concept.historical else concept.finding
+
+
 def concept_phrase(concept: Concept) -> str:
     place = " ".join(filter(None, (concept.side, concept.anatomy)))
     size = f"{concept.size_mm:g} mm" if concept.size_mm else ""
-    return f"{', '.join(filter(None, (concept.finding, place, size)))}: {concept_state(concept)}"
+    return f"{', '.join(filter(None, (concept_name(concept), place, size)))}: {concept_state(concept)}"
 
 
 def _series(role: Role, series: Series) -> str:
@@ -153,7 +162,7 @@ def sentences(content: Content) -> list[Sentence]:
         phrases = "; ".join(map(concept_phrase, content.concepts))
         said.append(Sentence("summary", f"Concepts read from the report: {phrases}."))
     for answer in content.answers:
-        quotes = " ".join(f'"{" ".join(quote.split())}"' for quote in answer.finding.evidence)
+        quotes = " ".join(f'"{one_line(quote)}"' for quote in answer.finding.evidence)
         if quotes:
             said.append(Sentence("evidence", f"For {answer.task.title}, the report says: {quotes}"))
     said.append(Sentence("comment", DISCLAIMER))
@@ -167,4 +176,4 @@ def sentences(content: Content) -> list[Sentence]:
         accession = f" for accession {report.accession}" if report.accession else ""
         time = f", {report.reported_at.astimezone():%Y-%m-%d %H:%M}" if report.reported_at else ""
         said.append(Sentence("source", f"Report{accession}, status {report.status}{time}."))
-    return said
+    return [Sentence(sentence.kind, one_line(sentence.text)) for sentence in said]
