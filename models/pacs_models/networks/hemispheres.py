@@ -14,14 +14,14 @@ from pacs_models.networks.resnet3d import ResNet3d, ResNetEncoder
 from pacs_models.networks.volumes import resample
 from pacs_models.networks.whole_brain import EncoderOptions
 
-ENHANCED_HU = 50.0  # above grey matter
+ENHANCED_HU = 45.0  # above grey matter
 DENOISED_MM = 3.0
-CELL_MM = 10.0  # Arteries wander by about this much between the sides.
+CELL_MM = 12.0  # Arteries wander by about this much between the sides.
 FLOOR_HU = 1.0  # mean enhancement of a cell, below which a difference is noise
 REGIONS = 8
 # The few weights on the deficits learn this much faster than usual, and those on the ResNet's features this much
 # slower: at one pace the ResNet learns a small training set by heart first.
-PACE = 10.0
+PACE = 30.0
 
 
 class HemisphereEncoder(ResNetEncoder):

@@ -26,8 +26,7 @@ def _covers(general: Term, particular: Term) -> bool:
     return all(part in (None, other) for part, other in zip(general, particular, strict=True))
 
 
-def brain_concepts(text: str) -> list[Concept]:
-    """The volumes hold the brain alone, so what a report says of the neck cannot be learnt from them."""
+def _certain(text: str) -> list[Concept]:
     return [concept for concept in extract(text) if not concept.uncertain]
 
 
@@ -38,13 +37,13 @@ class Vocabulary(Schema):
     @classmethod
     def of(cls, texts: Iterable[str], size: int) -> "Vocabulary":
         counts = Counter(
-            term for text in texts for term in {term for concept in brain_concepts(text) for term in _terms(concept)}
+            term for text in texts for term in {term for concept in _certain(text) for term in _terms(concept)}
         )
         return cls(terms=tuple(sorted(counts, key=lambda term: (-counts[term], str(term)))[:size]))
 
     def targets(self, text: str) -> list[float]:
         """1 where the report affirms a term or a case of it, 0 where it denies it or all of its kind, else NaN."""
-        concepts = brain_concepts(text)
+        concepts = _certain(text)
         affirmed = [term for concept in concepts if not concept.negated for term in _terms(concept)]
         denied = [term for concept in concepts if concept.negated for term in _terms(concept)]
 
