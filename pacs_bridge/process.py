@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import os
 import signal
 import warnings
 from threading import Event
@@ -25,6 +26,8 @@ def stop_signal() -> Event:
     return stop
 
 
-def die_with_parent() -> None:
+def die_with_parent(parent: int) -> None:
     """So that killing the service leaves no worker behind."""
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:  # It died while this process was starting.
+        raise SystemExit(1)

@@ -15,13 +15,13 @@ from pydicom.filereader import read_partial
 from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
+from pacs_apps.results import MANUFACTURER
 from pacs_bridge.archive import make_folder
 from pacs_bridge.matching import StudyIdentity
 from pacs_bridge.records.database import touch
 from pacs_bridge.records.tables import Carriage, Case, Event, Transfer, new_uid
 from pacs_bridge.site import Site
 
-OUR_MANUFACTURER = "pacs-bridge"
 SERIES_UID_TAG = 0x0020000E
 UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID")
 
@@ -74,7 +74,7 @@ class Arrival:
     def put(self, part10: bytes, asked: Asked = Asked.UNKNOWN) -> None:
         """Returns once the object is on disk. Our own results, routed back, are dropped: the archive has them."""
         header, archive = read_header(part10), self.site.archive
-        if _text(header, "Manufacturer") == OUR_MANUFACTURER:
+        if _text(header, "Manufacturer") == MANUFACTURER:
             return
         study_uid, series_uid, sop_uid = (_text(header, keyword) for keyword in UIDS)
         if asked is not Asked.FOR_A_CASE and (inbox := archive.harvest_inbox(study_uid)).is_dir():

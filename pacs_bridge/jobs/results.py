@@ -73,10 +73,10 @@ def write_oru(track: Track, outcome: Outcome, folder: Path, *, withdrawal: bool)
     peer = track.settings.peers.get(track.destination)
     if not isinstance(peer, RisSettings) or not outcome.results:
         return
-    from pacs_hl7.outbound import result_oru
     from pydicom import dcmread
 
     from pacs_bridge.matching import StudyIdentity
+    from pacs_hl7.outbound import result_oru
 
     # The SR says whose result this is; a withdrawal stays with the patient of the result that it withdraws.
     written = outcome.results[0]

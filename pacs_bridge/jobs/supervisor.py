@@ -1,6 +1,7 @@
 """Keeps a worker process alive for each lane that the routes need."""
 
 import logging
+import os
 import subprocess
 import sys
 import time
@@ -10,6 +11,7 @@ from threading import Event
 from pacs_bridge.settings import Settings
 
 log = logging.getLogger(__name__)
+WORKER = "pacs_bridge.jobs.worker"
 STOP_SECONDS = 25
 STEADY_SECONDS = 30
 
@@ -24,10 +26,8 @@ def lanes_for(settings: Settings) -> list[str]:
 
 class Lane:
     def __init__(self, config: Path, name: str) -> None:
-        self.name, self.command = (
-            name,
-            [sys.executable, "-P", "-m", "pacs_bridge.jobs.worker", str(config.resolve()), name],
-        )
+        self.name = name
+        self.command = [sys.executable, "-P", "-m", WORKER, str(os.getpid()), str(config.resolve()), name]
         self.early_deaths = 0
         self._start()
 

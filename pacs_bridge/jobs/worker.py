@@ -1,4 +1,4 @@
-"""A worker process, for one lane. The supervisor starts it as `python -m pacs_bridge.jobs.worker CONFIG LANE`."""
+"""A worker process, for one lane. The supervisor starts it: `python -m pacs_bridge.jobs.worker PARENT CONFIG LANE`."""
 
 import fcntl
 import itertools
@@ -53,7 +53,6 @@ def warm_up(site: Site, lane: str) -> None:
 
 
 def work(config: Path, lane: str) -> None:
-    die_with_parent()
     start_logging()
     os.nice(NICENESS[lane])
     stop, site = stop_signal(), Site.open(config)
@@ -83,5 +82,6 @@ def work(config: Path, lane: str) -> None:
 
 
 if __name__ == "__main__":
-    work(Path(sys.argv[1]), sys.argv[2])
+    die_with_parent(int(sys.argv[1]))
+    work(Path(sys.argv[2]), sys.argv[3])
     os._exit(0)  # A job that is still running is taken up again at the next start.

@@ -8,8 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions
-from dbos.error import DBOSQueueDeduplicatedError
+from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, error
 
 from pacs_bridge.jobs.analysis import analyse
 from pacs_bridge.jobs.delivery import deliver
@@ -84,7 +83,7 @@ class Jobs:
 
     def enqueue(self, kind: type[Work], uid: str, urgent: bool) -> None:
         name = f"{VERBS[kind]}-{STAT if urgent else ROUTINE}"
-        with suppress(DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=uid):
+        with suppress(error.DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=uid):
             self._queues[name].enqueue(self._job, name, uid)
         if LINES[name].lane == self.lane:
             DBOS.wake_queue(name)

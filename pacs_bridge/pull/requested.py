@@ -12,6 +12,10 @@ from pacs_bridge.records.tables import new_uid
 from pacs_bridge.settings.peers import RisSettings
 from pacs_bridge.site import Site
 from pacs_models.errors import InputError
+from pacs_models.tables import read_table
+
+UID_COLUMNS = ("study_uid", "study_instance_uid", "studyinstanceuid")
+ACCESSION_COLUMNS = ("accession", "accession_number", "accessionnumber")
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,27 @@ def queries_for(keys: Sequence[str]) -> list[StudyQuery]:
     """An accession number has at most 16 characters, so a longer dotted number is a study UID."""
     keys = list(dict.fromkeys(key.strip() for key in keys if key.strip()))
     return [StudyQuery(study_uid=key) if is_uid(key) and len(key) > 16 else StudyQuery(accession=key) for key in keys]
+
+
+def queries_in(table: Path) -> list[StudyQuery]:
+    """A row's study UID where it has one, else its accession number."""
+    for column in (*UID_COLUMNS, *ACCESSION_COLUMNS):
+        try:
+            rows = read_table(table, [column]).rows
+            break
+        except InputError as error:
+            if "no header row" not in str(error):
+                raise
+    else:
+        raise InputError(f"{table} has no column named `accession` or `study_uid`.")
+    queries = []
+    for row in rows:
+        study_uid, accession = (
+            next(filter(None, map(row.get, names)), "") for names in (UID_COLUMNS, ACCESSION_COLUMNS)
+        )
+        if study_uid or accession:
+            queries.append(StudyQuery(study_uid=study_uid) if study_uid else StudyQuery(accession=accession))
+    return list(dict.fromkeys(queries))
 
 
 def queries_between(site: Site, first: date, last: date) -> list[StudyQuery]:

@@ -4,13 +4,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, SecretStr, ValidationError, model_validator
+from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from pacs_apps.request import RoleRule
 from pacs_bridge.settings.listeners import DicomSettings, Hl7Settings
 from pacs_bridge.settings.peers import Peer, RisSettings
-from pacs_bridge.settings.routes import Name, Route
+from pacs_bridge.settings.routes import Name, Route, compiles
 from pacs_bridge.settings.web import WebSettings
 from pacs_models.errors import InputError
 from pacs_models.schema import Schema, explain, read_yaml
@@ -63,6 +63,13 @@ class Settings(BaseSettings):
             if route.poll_seconds and not route.source:
                 raise ValueError(f"route {route.name} has `poll_seconds` but no `source` to poll")
         return self
+
+    @field_validator("role_rules")
+    @classmethod
+    def _rules_compile(cls, rules: tuple[RoleRule, ...]) -> tuple[RoleRule, ...]:
+        for rule in rules:
+            compiles(rule.description)
+        return rules
 
     @cached_property
     def route(self) -> dict[str, Route]:

@@ -1,15 +1,16 @@
 """The ports that the service opens. Each is closed to the network until it says who may connect."""
 
+import re
 from ipaddress import IPv6Address, ip_address, ip_network
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, IPvAnyNetwork, StringConstraints, model_validator
+from pydantic import Field, IPvAnyNetwork, model_validator
 
+from pacs_bridge.pacs.settings import AeTitle
 from pacs_bridge.tls import TlsSettings
 from pacs_models.schema import Schema
 
-AeTitle = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[ -\[\]-~]{1,16}$")]
 Port = Annotated[int, Field(ge=1, le=65535)]
 
 
@@ -31,7 +32,7 @@ class Listener(Schema):
 
     @property
     def on_loopback(self) -> bool:
-        return self.host in {"localhost", "::1"} or self.host.startswith("127.")
+        return re.fullmatch(r"localhost|::1|127(\.\d+){3}", self.host) is not None
 
     @model_validator(mode="after")
     def _closed_by_default(self) -> Self:

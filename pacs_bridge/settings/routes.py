@@ -8,11 +8,11 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
-from pacs_bridge.settings.listeners import AeTitle
+from pacs_bridge.pacs.settings import AeTitle
 from pacs_models.schema import Schema
 
 
-def _compiles(pattern: str) -> str:
+def compiles(pattern: str) -> str:
     try:
         re.compile(pattern)
     except re.error as error:
@@ -21,7 +21,7 @@ def _compiles(pattern: str) -> str:
 
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,31}$")]
-Pattern = Annotated[str, AfterValidator(_compiles)]
+Pattern = Annotated[str, AfterValidator(compiles)]
 ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value or [])
 
 

@@ -31,6 +31,7 @@ from pacs_hl7 import mllp
 from pacs_hl7.intake import read_messages
 from tests.support.network import is_listening
 from tests.support.outside import free_port, wait_for
+from tests.support.postgres import new_database
 from tests.support.validators import sr_text
 
 GLIOMA = (
@@ -80,6 +81,8 @@ class _SiteUnderTest:
             "routes": [{"name": "brain-mri", "modality": "MR", "destinations": ["pacs"]} | route for route in routes],
             **settings,
         }
+        if os.environ.get("TEST_ON_POSTGRESQL"):
+            self.settings.setdefault("database_url", new_database())
         self.configure()
 
     def configure(self):
