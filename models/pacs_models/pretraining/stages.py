@@ -4,11 +4,14 @@ import logging
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from pacs_models.card import ModelCard
 from pacs_models.dataset import Dataset, read_dataset
 from pacs_models.errors import InputError
 from pacs_models.networks.classifier import ClassifierOptions
-from pacs_models.recipes import Recipe, load_recipe
+from pacs_models.recipes import Recipe, TrainingSettings, load_recipe
+from pacs_models.schema import explain
 from pacs_models.splits import Splits, position, split
 from pacs_models.tasks import Task, load_task
 from pacs_models.training.examples import labelled
@@ -26,12 +29,15 @@ def stage1_recipe(recipe: Recipe) -> Recipe:
     if stage is None:
         raise InputError(f"The recipe {recipe.name} has no stage 1. Try lvo, lvo-ssc, lvo-sscm, lvo-smc or mri-ssc.")
     shared = {key: value for key, value in recipe.network.items() if key not in ClassifierOptions.model_fields}
-    own = stage.training.model_dump(exclude_unset=True)
+    try:
+        training = TrainingSettings.model_validate(recipe.training.model_dump() | stage.training)
+    except ValidationError as error:
+        raise explain(error, f"Recipe {recipe.name}, stage1.training") from error
     return Recipe(
         name=f"{recipe.name}-{STAGE1}",
         architecture=stage.architecture,
         network=shared | {"encoder": recipe.architecture} | stage.network,
-        training=recipe.training.model_copy(update=own),
+        training=training,
         split=recipe.split,
         init=recipe.init,
     )

@@ -39,7 +39,7 @@ class Stage1(Schema):
 
     architecture: str
     network: dict[str, Any] = Field(default_factory=dict)
-    training: TrainingSettings = TrainingSettings()
+    training: dict[str, Any] = Field(default_factory=dict)
     validation: float = Field(0.1, ge=0, lt=1)  # the share of the pairs that chooses the checkpoint
     optional: bool = False  # runs only where pairs are given
 

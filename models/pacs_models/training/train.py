@@ -54,6 +54,8 @@ def train(
     dataset = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
     asked = list({task.name: task for task in (t if isinstance(t, Task) else load_task(t) for t in tasks)}.values())
     splits = splits or split(dataset.rows, recipe.split)
+    if recipe.stage1 and not (recipe.stage1.optional or recipe.init):
+        raise InputError(f"The recipe {recipe.name} needs its stage 1 first: give it pairs, or a folder to start from.")
     if recipe.init and recipe.init.resolve() == out.resolve():
         raise InputError("A model cannot replace the one that it starts from. Choose another folder.")
     parent = read_card(recipe.init) if recipe.init else None
