@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
@@ -36,16 +37,18 @@ class Alignment:
     mask: Mask  # on the WORK grid
     scores: dict[str, float]
 
-    def mask_on(self, grid: Grid) -> Mask:
-        smooth = ndimage.gaussian_filter(self.mask.astype(np.float32), 0.7, radius=1)
-        return resample(to_image(smooth, WORK.affine), np.eye(4), grid) > 0.5
+
+def to_grid(mask: NDArray[Any], grid: Grid) -> Voxels:
+    """A mask on the `WORK` grid, with its steps smoothed away. Its edge is at 0.5."""
+    smooth = ndimage.gaussian_filter(mask.astype(np.float32), 0.7, radius=1)
+    return resample(to_image(smooth, WORK.affine), np.eye(4), grid)
 
 
 def head_centre(image: sitk.Image) -> NDArray[np.float64]:
     """Of the top 160 mm of whatever is bright, so that neck and shoulders do not count."""
     coarse = shrink(image, 6)
     voxels, affine = array_of(coarse), affine_of(coarse)
-    bright = voxels >= min(voxels.mean(), voxels.max())
+    bright = voxels >= min(voxels.mean(), voxels.max())  # Rounding can put a blank scan's mean above its voxels.
     height = apply(affine, np.moveaxis(np.indices(voxels.shape), 0, -1))[..., 2]
     return centre_of(bright & (height > height[bright].max() - 160), affine)
 

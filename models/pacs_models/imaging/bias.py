@@ -1,7 +1,7 @@
 """N4 bias field correction (Tustison et al. 2010) for a brain on a regular grid.
 
 N4 alternates between sharpening the histogram of log intensities and fitting a cubic B-spline to what that changed.
-On a regular grid the spline's sums factor by axis, which makes an iteration some thirty times cheaper than ITK's.
+On a regular grid the spline's sums factor by axis, which makes an iteration far cheaper than ITK's.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _STEP = 2  # voxels of the WORK grid
 _SPAN_MM = 240.0
 _CELLS = (1, 2, 4, 8)  # of the spline across the span, level by level
 _ITERATIONS = 50
-_OUTLIER = 3.0
+_OUTLIER = 3.0  # times the distance from the lower quartile to the median, which a bright lesion does not move
 # As in ITK and ANTs:
 _BINS, _PADDED, _FWHM, _WIENER_NOISE = 200, 512, 0.15, 0.01
 

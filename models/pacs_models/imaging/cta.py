@@ -7,7 +7,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from pacs_models.imaging import gate
-from pacs_models.imaging.alignment import Alignment, poses_by_shape, refine_by_shape, view
+from pacs_models.imaging.alignment import Alignment, poses_by_shape, refine_by_shape, to_grid, view
 from pacs_models.imaging.bolus import arterial_enhancement
 from pacs_models.imaging.geometry import (
     Mask,
@@ -28,6 +28,7 @@ from pacs_models.imaging.template import WORK, region, template
 AIR = -1000.0
 SOFT_TISSUE = (-25.0, 100.0)  # HU: from below cerebrospinal fluid, above fat, to clotted blood
 BONE = 600.0
+_AIRY = -200.0
 # Where the circle of Willis, the ends of the carotids, M1 and the basilar artery lie: centres and radii in MNI152 mm.
 _ARTERIES = (((0, -3, -19), (24, 20, 13)), ((27, 7, -17), (18, 12, 11)), ((0, -15, -33), (11, 9, 18)))
 
@@ -79,16 +80,21 @@ def _cavity(voxels: Voxels) -> Mask:
     distance = template().distance
     soft = _soft(voxels) | _soft(ndimage.uniform_filter(voxels, 3))  # The second is for noise.
     soft &= (voxels > -80) & (voxels < 160) & (distance < 10)
-    core = largest(erode(soft | (distance < -14) & (voxels > SOFT_TISSUE[0]), 2))
+    deep_vessels = (distance < -14) & (voxels > SOFT_TISSUE[1])
+    core = largest(erode(soft | deep_vessels, 2))
     return solid(close(grow(core, 4, soft | core), 3))
 
 
 def _strip(voxels: Voxels, head: Alignment, grid: Grid, arterial: float) -> Mask:
-    """An artery that lies against bone looks like more bone, so near the skull base only what is denser goes."""
+    """An artery that lies against bone looks like more bone, so at the skull base only what is denser than it goes.
+
+    Nothing goes from the inside: a hole cut around a calcified plaque would look like an occlusion.
+    """
     arteries = np.logical_or.reduce([region(WORK, centre, radii) for centre, radii in _ARTERIES])
-    near = Alignment(head.pose, head.mask | (arteries & grow(head.mask, 3)), {}).mask_on(grid)
-    dense = voxels > max(BONE, 3 * arterial)
-    return near & ~grow(dense, round(1 / grid.spacing)) & (voxels > -200)
+    outer, inner = head.mask | (arteries & grow(head.mask, 3)), erode(head.mask, 1)
+    layers = to_grid(outer.astype(np.uint8) + inner, grid)
+    bone = grow(voxels > max(BONE, 3 * arterial), round(1 / grid.spacing))
+    return (layers > 1.5) | ((layers > 0.5) & ~bone & (voxels > _AIRY))
 
 
 def _soft(voxels: Voxels) -> Mask:

@@ -3,7 +3,7 @@
 import json
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import nibabel as nib
 import numpy as np
@@ -11,17 +11,30 @@ import SimpleITK as sitk
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 from numpy.typing import NDArray
+from pydantic import ValidationError
 
 from pacs_models.errors import InputError
 from pacs_models.imaging.geometry import Matrix, pose_of, to_image, to_transform
 from pacs_models.imaging.grid import PREPROCESSING_VERSION, Grid, Preprocessed
 from pacs_models.roles import Role
+from pacs_models.schema import Schema, explain
 
 BRAIN_MASK = "brain_mask.nii.gz"
 QUALITY = "qc.json"
-QUALITY_FORMAT = 1
 MAX_VOXELS = 2**30  # 4,096 slices of 512²
 _MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
+_Row = tuple[float, float, float, float]
+
+
+class Quality(Schema):
+    """qc.json"""
+
+    format: Literal[1] = 1
+    preprocessing_version: int = PREPROCESSING_VERSION
+    passed: bool
+    reason: str = ""
+    scores: dict[str, float] = {}  # noqa: RUF012
+    to_native: dict[Role, tuple[_Row, _Row, _Row, _Row]] = {}  # noqa: RUF012
 
 
 def read_native(paths: dict[Role, Path]) -> dict[Role, sitk.Image]:
@@ -45,11 +58,14 @@ def read_preprocessed(paths: dict[Role, Path]) -> Preprocessed:
     volumes = {role: array for role, (array, _) in read.items()}
     grid = Grid((voxels.shape[0], voxels.shape[1], voxels.shape[2]), round(float(affine[0, 0]), 4))
     folder = Path(paths[first]).parent
-    quality = _read_quality(folder) if all(Path(p) == folder / f"{r}.nii.gz" for r, p in paths.items()) else {}
-    if not quality.get("passed"):
+    ours = (folder / QUALITY).is_file() and all(Path(path) == folder / f"{role}.nii.gz" for role, path in paths.items())
+    if not ours:
         return Preprocessed(volumes, np.logical_or.reduce([array != 0 for array in volumes.values()]), grid)
-    to_native = {role: to_transform(np.array(pose)) for role, pose in quality["to_native"].items() if role in paths}
-    return Preprocessed(volumes, read_labels(folder / BRAIN_MASK) > 0, grid, quality["scores"], to_native)
+    quality, mask = _read_quality(folder / QUALITY), read_labels(folder / BRAIN_MASK) > 0
+    if mask.shape != grid.shape:
+        raise InputError(f"{folder / BRAIN_MASK} and {paths[first]} are not on the same grid.")
+    to_native = {role: to_transform(np.array(pose)) for role, pose in quality.to_native.items() if role in paths}
+    return Preprocessed(volumes, mask, grid, quality.scores, to_native)
 
 
 def read_labels(path: Path) -> NDArray[np.uint8]:
@@ -63,14 +79,19 @@ def write_preprocessed(folder: Path, head: Preprocessed) -> None:
     for role, voxels in head.volumes.items():
         write_on_grid(folder / f"{role}.nii.gz", voxels, head.grid)
     write_on_grid(folder / BRAIN_MASK, head.brain_mask, head.grid)
+    write_scores(folder, head)
+
+
+def write_scores(folder: Path, head: Preprocessed) -> None:
+    """Writes qc.json alone."""
     poses = {role: pose_of(transform).tolist() for role, transform in head.to_native.items()}
-    _write_quality(folder, passed=True, reason="", scores=head.scores, to_native=poses)
+    _write_quality(folder, passed=True, scores=head.scores, to_native=poses)
 
 
 def write_refusal(folder: Path, refusal: Exception) -> None:
     """Writes qc.json alone, with the reason and such scores as the gate had reached."""
     folder.mkdir(parents=True, exist_ok=True)
-    _write_quality(folder, passed=False, reason=str(refusal), scores=getattr(refusal, "scores", {}), to_native={})
+    _write_quality(folder, passed=False, reason=str(refusal), scores=getattr(refusal, "scores", {}))
 
 
 def write_on_grid(path: Path, voxels: NDArray[Any], grid: Grid) -> None:
@@ -81,21 +102,24 @@ def write_on_grid(path: Path, voxels: NDArray[Any], grid: Grid) -> None:
     image.to_filename(path)
 
 
-def _write_quality(folder: Path, **content: object) -> None:
-    versions = {"format": QUALITY_FORMAT, "preprocessing_version": PREPROCESSING_VERSION}
-    (folder / QUALITY).write_text(json.dumps(versions | content, indent=2) + "\n", encoding="utf-8")
+def _write_quality(folder: Path, **content: Any) -> None:
+    (folder / QUALITY).write_text(Quality(**content).model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
-def _read_quality(folder: Path) -> dict[str, Any]:
-    path = folder / QUALITY
-    if not path.is_file():
-        return {}
+def _read_quality(path: Path) -> Quality:
     try:
-        quality = json.loads(path.read_bytes())
+        quality = Quality.model_validate(json.loads(path.read_bytes()))
+    except ValidationError as error:
+        raise explain(error, path) from error
     except ValueError as error:
         raise InputError(f"{path} is not JSON: {error}") from error
-    if not isinstance(quality, dict) or quality.get("format") != QUALITY_FORMAT:
-        raise InputError(f"{path} is not in format {QUALITY_FORMAT}, the one that this version reads.")
+    if not quality.passed:
+        raise InputError(f"{path} says that the study beside it was refused: {quality.reason}")
+    if quality.preprocessing_version != PREPROCESSING_VERSION:
+        raise InputError(
+            f"{path.parent} was preprocessed by version {quality.preprocessing_version}, "
+            f"and this is version {PREPROCESSING_VERSION}: preprocess it again."
+        )
     return quality
 
 

@@ -49,7 +49,7 @@ LIMITS = {
     "likeness": Limit("does not show the anatomy of a brain", low=0.012),
     "skull": Limit("shows no skull around the brain", low=0.6),
     "brain_hu": Limit("is not in Hounsfield units, or shows no brain", 15, 70),
-    "arterial_hu": Limit("has no contrast in the cerebral arteries: the bolus failed or was mistimed", low=70),
+    "arterial_hu": Limit("shows no enhanced cerebral arteries: the contrast bolus failed or was mistimed", low=70),
     "mirror": Limit("is the mirror image of the other contrasts, so left and right are in doubt", high=1.25),
     "match": Limit("could not be aligned with the other contrasts", low=0.02),
 }
@@ -61,7 +61,7 @@ def check(role: Role, scores: dict[str, float]) -> dict[str, float]:
     for name, limit in LIMITS.items():
         if name in scores and not limit.low <= scores[name] <= limit.high:
             bound = f"at most {limit.high:g}" if scores[name] > limit.high else f"at least {limit.low:g}"
-            reason = f"The {role} series {limit.fault} ({name} is {scores[name]:.4g} and must be {bound})."
+            reason = f"The {role.upper()} series {limit.fault} ({name} is {scores[name]:.4g} and must be {bound})."
             raise Refusal(reason, role, scores)
     return scores
 
@@ -74,7 +74,7 @@ def first_to_pass(role: Role, attempt: Callable[[Start], Result], starts: Iterab
             return attempt(start)
         except Refusal as refusal:
             refusals.append(refusal)
-    raise refusals[0] if refusals else Refusal(f"No head was found in the {role} series.", role)
+    raise refusals[0] if refusals else Refusal(f"No head was found in the {role.upper()} series.", role)
 
 
 def shape_scores(mask: Mask, seen: Mask, pose: Matrix) -> dict[str, float]:

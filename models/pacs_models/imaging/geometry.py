@@ -1,6 +1,6 @@
 """Between SimpleITK's images (LPS) and arrays on a grid (RAS).
 
-A *pose* is a 4×4 matrix that takes a point of the standard space to a point of a native volume, both in RAS millimetres.
+A *pose* is a 4×4 matrix from a point of the standard space to that of a native volume, both in RAS millimetres.
 """
 
 from typing import Any

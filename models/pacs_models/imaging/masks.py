@@ -1,4 +1,4 @@
-"""Binary morphology by shifts of whole arrays, which is some twenty times faster than scipy's on a head."""
+"""Binary morphology by shifts of whole arrays, which on a head is much faster than scipy's."""
 
 import numpy as np
 from scipy import ndimage

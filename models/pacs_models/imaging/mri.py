@@ -6,7 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from pacs_models.imaging import gate
-from pacs_models.imaging.alignment import Alignment, head_centre, poses_by_shape, view
+from pacs_models.imaging.alignment import Alignment, head_centre, poses_by_shape, to_grid, view
 from pacs_models.imaging.bias import bias_field
 from pacs_models.imaging.coregistration import Target
 from pacs_models.imaging.geometry import (
@@ -39,7 +39,7 @@ def preprocess_mri(volumes: dict[Role, sitk.Image], grid: Grid) -> Preprocessed:
         poses[role], found = target.align(role, small[role])
         scores |= {f"{role}_{name}": value for name, value in found.items()}
 
-    mask = head.mask_on(grid)
+    mask = to_grid(head.mask, grid) > 0.5
     result = {}
     for role, image in volumes.items():
         voxels, seen = view(small[role], poses[role])

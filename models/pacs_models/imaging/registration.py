@@ -1,7 +1,7 @@
 """Rigid and affine registration by mutual information on a fixed sample of points.
 
-The matrix is an exponential, so it cannot become a reflection. The sample is seeded and the sums run on one thread,
-so the result is the same every time.
+The matrix is an exponential, so it cannot become a reflection. The sample is seeded, so the result is the same
+every time. An evaluation takes about a millisecond, which is what makes it affordable to try several starts.
 """
 
 from dataclasses import dataclass

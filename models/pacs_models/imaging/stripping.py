@@ -1,7 +1,7 @@
 """Brain extraction for MRI, by the network that comes inside the deepbet package.
 
-Of deepbet's two networks this is the one that reads 128³. It needs an eighth of the time of the other, and on clinical
-thick-slice scans it is as good, on T2 and FLAIR too.
+Of deepbet's two networks this is the one that reads 128³. It reads an eighth of the voxels of the other, and on
+clinical thick-slice scans it is as good.
 """
 
 import functools
