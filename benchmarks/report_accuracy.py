@@ -1,7 +1,7 @@
 """`report` beside the TF-IDF floor and a cohort-only baseline, by repeated cross-validation on glioma.csv.
 
 The texts are written by language models, so the figures test the software and say nothing of clinical accuracy.
-Every model is fitted and tuned inside the training folds, on `text`, and scored on both styles of the held-out patients.
+Every model is fitted and tuned inside the training folds, on `text`, and scored on both styles of the other patients.
 
     PACS_BRIDGE_DATA=... python benchmarks/report_accuracy.py [--repeats 5] [--task idh]
 """

@@ -63,11 +63,9 @@ def main():
             state = encoder(input_ids=batch["tokens"], attention_mask=batch["attended"]).last_hidden_state[0, 0]
             logits[name].append(float(ours.head(state)[0]))
             seconds[name].append(time.perf_counter() - start)
-    medians = {name: statistics.median(values) for name, values in seconds.items()}
+    slow, fast = map(statistics.median, seconds.values())
     print(f"{len(held_out)} reports, {torch.get_num_threads()} threads, {'bfloat16' if bfloat16 else 'float32'}")
-    print(
-        f"median: stock {medians['stock']:.3f} s, ours {medians['ours']:.3f} s, {medians['stock'] / medians['ours']:.2f}×"
-    )
+    print(f"median: stock {slow:.3f} s, ours {fast:.3f} s, {slow / fast:.2f}×")
     if not arguments.reports:
         areas = {name: auc([labels[row.id] for row in held_out], values) for name, values in logits.items()}
         print(f"AUC: stock {areas['stock']:.4f}, ours {areas['ours']:.4f}, {areas['ours'] - areas['stock']:+.4f}")

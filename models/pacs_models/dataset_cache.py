@@ -62,7 +62,7 @@ def read_mask(path: Path, grid: Grid) -> NDArray[np.bool_]:
 
 
 def _key(sources: list[Path], roles: Sequence[Role]) -> str:
-    files = [file for source in sources for file in (sorted(source.rglob("*")) if source.is_dir() else [source])]
+    files = [file for source in sources for file in (source, *sorted(source.rglob("*")))]
     stamps = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return hashlib.sha256(json.dumps([PREPROCESSING_VERSION, roles, stamps]).encode()).hexdigest()[:24]
 

@@ -9,7 +9,7 @@ LENGTHS = re.compile(
     rf"(?<![\d.])((?:{NUMBER}\s*(?:{UNIT})?\s*(?:[x×*]|by)\s*){{0,2}}{NUMBER})\s*({UNIT})", re.IGNORECASE
 )
 PERCENT = re.compile(rf"(?<![\d.])({NUMBER})\s*(?:%|％|percent)")
-SHIFT = re.compile(r"shift|midline|中线", re.IGNORECASE)
+SHIFT = re.compile(r"shift|midline.*(deviat|displac)|中线.*[移偏]", re.IGNORECASE)
 MASS = re.compile(r"measur|diameter|size|大小|直径", re.IGNORECASE)
 CLAUSE_END = re.compile(r"[;；，]|,(?!\d)|\b(?:and|with|while)\b", re.IGNORECASE)
 TISSUE = re.compile(

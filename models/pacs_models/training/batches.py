@@ -77,4 +77,5 @@ class Plan:
             shape = (self.steps_per_epoch, self.accumulation, self.processes, self.batch // self.processes)
             for step, batches in enumerate(np.resize(order, shape), epoch * self.steps_per_epoch):
                 if first_step <= step < end_step:
-                    yield from ([(int(index), epoch) for index in batch[self.process]] for batch in batches)
+                    for batch in batches:
+                        yield [(int(index), epoch) for index in batch[self.process]]

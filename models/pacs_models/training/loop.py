@@ -19,6 +19,8 @@ from pacs_models.recipes import TrainingSettings
 from pacs_models.training.batches import Encoded, Key, Plan
 from pacs_models.training.checkpoint import Position, changing_state, read_position, restore, write_checkpoint
 
+SAVING_SHARE = 0.03  # Every epoch ends in a checkpoint, unless they would take more of the time than this.
+
 
 def make_accelerator(settings: TrainingSettings) -> Accelerator:
     gpu = torch.cuda.is_available()
@@ -44,7 +46,8 @@ class Loop:
     def __init__(self, network: Network, settings: TrainingSettings, accelerator: Accelerator, seed: int) -> None:
         self.network, self.settings, self.accelerator, self.seed = network, settings, accelerator, seed
         network.to(accelerator.device)
-        self.workers = (4 if accelerator.device.type == "cuda" else 0) if settings.workers is None else settings.workers
+        reading_is_slowest = accelerator.device.type == "cuda" and network.roles
+        self.workers = (4 if reading_is_slowest else 0) if settings.workers is None else settings.workers
 
     def fit(
         self, train: Sequence[Example], validation: Sequence[Example], checkpoint: Path, run: str, console: Console
@@ -69,7 +72,7 @@ class Loop:
             console.print(f"Resuming at step {position.step} of {steps}.")
         batches = self.encoded(train).batches(plan.keys(position.step, steps))
         held_out = self.encoded(validation)
-        losses, saved_at = [], time.monotonic()
+        losses, saved_at, saving_took = [], time.monotonic(), 0.0
         with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
             bar = progress.add_task("Training", total=steps, completed=position.step)
             while position.step < steps and position.stale < (settings.patience or math.inf):
@@ -90,9 +93,12 @@ class Loop:
                             position.best_score, position.stale = score, 0
                             best = changing_state(self.network) if settings.keep == "best" else {}
                     console.print(line)
-                if accelerator.is_main_process and time.monotonic() - saved_at >= settings.checkpoint_seconds:
+                now = time.monotonic()
+                wait = min(settings.checkpoint_seconds, math.inf if within else saving_took / SAVING_SHARE)
+                if accelerator.is_main_process and now - saved_at >= wait:
                     write_checkpoint(checkpoint, position, self.network, optimisers, best)
                     saved_at = time.monotonic()
+                    saving_took = saved_at - now
                     if within and not console.is_terminal:
                         console.print(f"Step {position.step}/{steps}")
         self.network.load_state_dict(best, strict=False)
