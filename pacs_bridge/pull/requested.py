@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 
 from pacs_bridge.pacs.answers import is_uid
 from pacs_bridge.pacs.interface import ListedStudy, PeerUnavailable, StudyQuery
