@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from pacs_models.text.concept import Concept
+from pacs_models.text.linking import statements
 from pacs_models.text.places import Place
 from pacs_models.text.sections import passages
-from pacs_models.text.statements import MASSES, Statement, statements
+from pacs_models.text.statement import MASSES, Statement
 
 __all__ = ["Concept", "concepts_of", "extract"]
 

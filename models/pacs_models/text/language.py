@@ -4,6 +4,7 @@ import functools
 import re
 from typing import Literal
 
+from pacs_models.errors import UnfitInput
 from pacs_models.text.lexicon import phrases
 from pacs_models.text.phrases import HAN, plain, read_lexicon, spellings
 
@@ -35,3 +36,8 @@ def language_of(text: str) -> Language:
     ours, theirs = sum(word in english for word in words), sum(word in foreign for word in words)
     # Romance reports share many terms with English ones, so a few of their small words outweigh those.
     return "en" if ours > _ENGLISH_SHARE * len(words) and ours > 4 * theirs else "other"
+
+
+def require_known_language(text: str) -> None:
+    if language_of(text) == "other":
+        raise UnfitInput("The report's language is neither English nor Chinese, so it could not be read.")

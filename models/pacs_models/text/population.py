@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from pacs_models.errors import NotApplicable, UnfitInput
+from pacs_models.errors import NotApplicable
 from pacs_models.tasks import Population
-from pacs_models.text.language import language_of
+from pacs_models.text.language import require_known_language
+from pacs_models.text.linking import statements
 from pacs_models.text.phrases import plain
 from pacs_models.text.sections import Passage, passages
-from pacs_models.text.statements import Statement, statements
+from pacs_models.text.statement import Statement
 
 ADULT_AGE = 18
 _PREMISE = "the task is for an adult's untreated intra-axial mass"
@@ -36,8 +37,7 @@ def require_population(population: Population, text: str | None, age: float | No
         raise NotApplicable(f"The patient is under {ADULT_AGE}; {_PREMISE}.")
     if not text or not any(character.isalpha() for character in text):
         raise NotApplicable(f"There is no report to show what the study holds; {_PREMISE}.")
-    if language_of(text) == "other":
-        raise UnfitInput("The report's language is neither English nor Chinese, so it could not be read.")
+    require_known_language(text)
     if age is None and _states_a_minor(text):
         raise NotApplicable(f"The report gives an age under {ADULT_AGE}; {_PREMISE}.")
     if reason := _why_not(statements(passages(text))):

@@ -1,37 +1,18 @@
 """The second stage of extraction: each finding of a report with its places, size and assertion."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from pacs_models.text.assertion import Assertion, assertions
-from pacs_models.text.lexicon import Mention, Term, mentions
+from pacs_models.text.assertion import assertions
+from pacs_models.text.lexicon import Mention, mentions
 from pacs_models.text.phrases import millimetres
-from pacs_models.text.places import Laterality, Place, find_sites, places_of
+from pacs_models.text.places import find_sites, places_of
+from pacs_models.text.revision import revised
 from pacs_models.text.sections import Passage
+from pacs_models.text.statement import MASSES, Statement
 
-MASSES = ("mass", "lesion", "intra_axial_tumour", "extra_axial_tumour", "metastasis")
-
-
-@dataclass(frozen=True)
-class Statement:
-    """One mention of a finding or device, in any section and any part of the body."""
-
-    term: Term
-    places: tuple[Place, ...]
-    assertion: Assertion
-    passage: Passage
-    size_mm: float | None = None
-    trigger: str | None = None
-    outside: bool = False  # not of the brain
-    further: bool = False  # "no other lesion", "an incidental meningioma"
-    repeats: bool = False  # "the lesion", of one already described
-
-    @property
-    def affirmed(self) -> bool:
-        return not self.assertion.negated and not self.assertion.remote
-
-    def lies_in(self, *groups: str) -> bool:
-        return any(place.term and place.term.group in groups for place in self.places)
+# From a sentence, its words and whether it stands under a heading for the neck.
+Linker = Callable[[Passage, Sequence[Mention], bool], Iterable[Statement]]
 
 
 def _label_end(words: Sequence[Mention]) -> int:
@@ -99,7 +80,7 @@ def _sizes(sentence: str, words: Sequence[Mention]) -> dict[int, float]:
     return sizes
 
 
-def _qualified_by(words: Sequence[Mention], index: int, cue: str) -> bool:
+def qualified_by(words: Sequence[Mention], index: int, cue: str) -> bool:
     for word in reversed(words[max(0, index - 6) : index]):
         if word.has(cue):
             return True
@@ -108,7 +89,7 @@ def _qualified_by(words: Sequence[Mention], index: int, cue: str) -> bool:
     return False
 
 
-def _in_sentence(passage: Passage, words: Sequence[Mention], in_neck: bool) -> Iterator[Statement]:
+def by_lexicon(passage: Passage, words: Sequence[Mention], in_neck: bool) -> Iterator[Statement]:
     stated, sites, colon = assertions(words), find_sites(words, in_neck), _label_end(words)
     sizes = _sizes(passage.text, words)
     for index, word in enumerate(words):
@@ -136,8 +117,8 @@ def _in_sentence(passage: Passage, words: Sequence[Mention], in_neck: bool) -> I
             passage,
             None if assertion.negated else sizes.get(index),
             trigger,
-            further=_qualified_by(words, index, "further") or any(w.word == "elsewhere" for w in words[index:]),
-            repeats=_qualified_by(words, index, "definite") or (index == 0 and word.is_chinese),
+            further=qualified_by(words, index, "further") or any(w.word == "elsewhere" for w in words[index:]),
+            repeats=qualified_by(words, index, "definite") or (index == 0 and word.is_chinese),
         )
 
 
@@ -148,7 +129,8 @@ def _balance(words: Sequence[Mention]) -> int:
     return head - sum(term.group == "outside" for term in named)
 
 
-def statements(passages: Sequence[Passage]) -> list[Statement]:
+def statements(passages: Sequence[Passage], link: Linker = by_lexicon) -> list[Statement]:
+    """`link` reads one sentence. What needs the whole report is done here: the body part, and an addendum's changes."""
     read = [(passage, mentions(passage.text)) for passage in passages]
     of_head = sum(_balance(words) for passage, words in read if passage.section != "history") >= 0
     found: list[Statement] = []
@@ -162,7 +144,7 @@ def statements(passages: Sequence[Passage]) -> list[Statement]:
         if colon:
             region = _balance(words[:colon])
         elsewhere = (_balance(words) or region or (1 if of_head else -1)) < 0
-        for statement in _in_sentence(passage, words, in_neck=region < 0):
+        for statement in link(passage, words, region < 0):
             certain = [place for place in statement.places if place.outside or (place.term and not place.term.anywhere)]
             general = statement.term.anywhere or statement.term.group in ("mass", "lesion")
             outside = all(place.outside for place in certain) if certain else elsewhere and general
@@ -178,55 +160,4 @@ def statements(passages: Sequence[Passage]) -> list[Statement]:
             and not any(word.word in ("cta", "ct", "mra", "mri") for word in words[:colon])
         ):
             region = 0  # "Orbits: normal." says nothing of the next line.
-    return _revised(found, [words for passage, words in read if passage.in_addendum])
-
-
-def _subject(statement: Statement) -> str:
-    return "mass" if statement.term.group in ("mass", "lesion") else statement.term.name
-
-
-def _overrules(later: Statement, earlier: Statement, correcting: bool) -> bool:
-    theirs, ours = (
-        {place.term for place in one.places if place.term and not place.term.vague} for one in (later, earlier)
-    )
-    their_sides, our_sides = ({place.side for place in one.places} - {None} for one in (later, earlier))
-    same_place = not theirs or not ours or bool(theirs & ours)
-    same_side = not their_sides or not our_sides or bool(their_sides & our_sides)
-    if later.assertion.negated != earlier.assertion.negated:
-        return same_place and same_side
-    moved = not same_side or (correcting and not same_place)
-    return moved and not later.assertion.negated and (correcting or later.repeats)
-
-
-def _revised(found: list[Statement], addendum: Sequence[Sequence[Mention]]) -> list[Statement]:
-    """Without what an addendum takes back."""
-    correcting = any(word.has("correction") for words in addendum for word in words)
-    latest: dict[str, dict[object, Statement]] = {}
-    kept = []
-    for _, statement in sorted(enumerate(found), key=lambda pair: (pair[1].passage.in_addendum, pair[0]), reverse=True):
-        subject = _subject(statement)
-        rivals = [*latest.get(subject, {}).values()]
-        if statement.term.group == "intra_axial_tumour":  # "There is no mass" takes the glioma back too.
-            rivals += latest.get("mass", {}).values()
-        later = [one for one in rivals if one.passage.block != statement.passage.block]
-        if any(_overrules(one, statement, correcting) for one in later):
-            continue
-        kept.append(statement)
-        counts = not (statement.further or statement.outside or statement.assertion.remote)
-        if statement.passage.in_addendum and statement.passage.section != "history" and counts:
-            said = latest.setdefault(subject, {})
-            if len(said) < 50:
-                said.setdefault((statement.places, statement.assertion.negated), statement)
-    kept.reverse()
-    # "For left read right" names no finding, so no earlier side can be trusted.
-    if correcting and any(word.is_side for words in addendum for word in words):
-        sided = {place.side for one in kept if one.passage.in_addendum and one.affirmed for place in one.places} - {
-            None
-        }
-        kept = [one if one.passage.in_addendum else _doubt_sides(one, sided) for one in kept]
-    return kept
-
-
-def _doubt_sides(statement: Statement, trusted: set[Laterality | None]) -> Statement:
-    places = tuple(place if place.side in trusted else place._replace(side=None) for place in statement.places)
-    return replace(statement, places=places)
+    return revised(found, [words for passage, words in read if passage.in_addendum])

@@ -1,0 +1,1 @@
+"""Concepts by a BERT question-answering model, in the two stages of Rad-SpatialNet."""
