@@ -17,8 +17,8 @@ def auc(labels: ArrayLike, scores: ArrayLike) -> float | None:
     return float((rankdata(scores)[positive].sum() - m * (m + 1) / 2) / (m * n)) if m and n else None
 
 
-def auc_interval(area: float, positives: int, negatives: int) -> tuple[float, float]:
-    """A 95% score interval on Hanley and McNeil's variance. Unlike a bootstrap it stays wide for a few perfect cases."""
+def auc_interval(area: float, positives: float, negatives: float) -> tuple[float, float]:
+    """A 95% score interval on Hanley and McNeil's variance. It stays wide for a few perfect cases."""
     others = (positives + negatives) / 2 - 1
 
     def excess(true: float) -> float:
