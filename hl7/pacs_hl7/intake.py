@@ -161,7 +161,7 @@ def _report(group: Group, event: str, profile: Profile) -> Report | None:
     lines = list(_lines(observations, status, profile))
     notes = read_notes(group)
     if written or profile.text_in_notes:
-        lines += [("body" if profile.text_in_notes else "comment", note) for note in notes]
+        lines += [("body" if profile.text_in_notes else "note", note) for note in notes]
     if not (text := assemble(lines)):
         text_elsewhere = any(notes) or any(each.attachment for each in observations)
         return None if text_elsewhere and not any(each.status == "U" for each in observations) else report

@@ -137,7 +137,7 @@ class MllpServer:
     def _answer(self, frame: Frame) -> bytes:
         if frame.too_large:
             cause = f"the message is larger than the limit of {self._max_bytes} bytes"
-            return self._keep(frame.content, [], Outcome.REFUSED, cause)
+            return self._keep(frame.content, frame.content, [], Outcome.REFUSED, cause)
         parts = split_messages(frame.content)
         if frame.content.lstrip().startswith((b"BHS", b"FHS")):
             acks = [ack for part in parts if (ack := self._take(part, part))]
@@ -147,22 +147,23 @@ class MllpServer:
         return b"".join(self._take(part, part) for part in parts)  # An empty block only keeps the connection alive.
 
     def _take(self, message: bytes, raw: bytes) -> bytes:
+        """`raw` is the message as it came, with whatever padding."""
         try:
             read = read_message(message, self._profile)
         except UnreadableMessage as error:
-            return self._keep(raw, [], Outcome.UNREADABLE, str(error))
+            return self._keep(message, raw, [], Outcome.UNREADABLE, str(error))
         except Exception as error:  # noqa: BLE001  A fault of ours must not lose the message or the connection.
-            return self._keep(raw, [], Outcome.UNREADABLE, f"the reader failed with {type(error).__name__}")
-        return self._keep(raw, [read], Outcome.STORED, "", answer_to=message)
+            return self._keep(message, raw, [], Outcome.UNREADABLE, f"the reader failed with {type(error).__name__}")
+        return self._keep(message, raw, [read], Outcome.STORED, "")
 
-    def _keep(self, raw: bytes, messages: list[Message], outcome: Outcome, cause: str, answer_to: bytes = b"") -> bytes:
+    def _keep(self, message: bytes, raw: bytes, read: list[Message], outcome: Outcome, cause: str) -> bytes:
         try:
-            self._store(raw, messages, cause)
+            self._store(raw, read, cause)
         except Exception as error:  # noqa: BLE001  The error's own words may quote the message.
             reason = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
             log.error("An HL7 message could not be stored: %s", reason)
             outcome, cause = Outcome.NOT_STORED, f"the message could not be stored ({reason}); send it again"
-        return acknowledge(answer_to or raw.lstrip(), outcome, cause, self._profile.charset)
+        return acknowledge(message, outcome, cause, self._profile.charset)
 
 
 def send(host: str, port: int, raw: bytes, *, timeout: float = 30, tls: ssl.SSLContext | None = None) -> Ack:

@@ -17,7 +17,7 @@ _CODES: dict[Section, str] = {
     "technique": "55111-9 TECHNIQUE",
     "findings": "18782-3 59776-5 FINDINGS",
     "impression": "IMP 19005-8 55110-1 IMPRESSION CONCLUSION",
-    "comment": "TCM",
+    "note": "TCM",
     "addendum": "ADT ADN 55107-7 ADDENDUM",
 }
 _SECTIONS = {code: section for section, codes in _CODES.items() for code in codes.split()}
@@ -26,7 +26,7 @@ _OWN_HEADING = {
     "technique": r"technique|检查方法",
     "findings": r"findings?|影像所见|检查所见|影像表现",
     "impression": r"impressions?|conclusions?|诊断意见|印象",
-    "comment": r"comments?",
+    "note": r"note",
     "addendum": r"addend(?:um|a)[^:\n]{0,40}|补充报告",
 }
 _HEADINGS = {

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, 
 from pacs_hl7.messages import ReportStatus
 
 Position = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z0-9]{2}-[1-9]\d?(\.[1-9]\d?)?$")]  # OBR-18, OBR-27.4
-Section = Literal["body", "history", "technique", "findings", "impression", "comment", "addendum", "ignore"]
+Section = Literal["body", "history", "technique", "findings", "impression", "note", "addendum", "ignore"]
 
 
 class ProfileError(Exception):

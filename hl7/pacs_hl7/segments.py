@@ -7,6 +7,8 @@ from datetime import date, datetime, tzinfo
 
 from pacs_hl7.messages import UnreadableMessage
 
+MAX_SEGMENTS = 100_000
+
 # Table 0211 and its common spellings, without punctuation. Each is read as the superset that senders really use.
 CHARSETS = {
     **{f"{prefix}8859{part}": f"iso8859-{part}" for prefix in ("", "ISO") for part in (2, 3, 4, 5, 6, 7, 8, 9, 15)},
@@ -177,7 +179,8 @@ _encoding = functools.lru_cache(maxsize=32)(Encoding)
 def read_header(message: bytes, default_charset: str) -> Segment:
     """MSH alone, for answering a message whose text may be unreadable."""
     encoding = _encoding_of(message, default_charset)
-    return Segment(first_line(message).decode(encoding.charset, "replace"), encoding)
+    line = first_line(message).decode(encoding.charset, "replace")
+    return Segment(re.sub("[\x0b\x1c]", " ", line), encoding)  # Echoed, a block mark would end the answer.
 
 
 def read_segments(message: bytes, default_charset: str) -> list[Segment]:
@@ -185,7 +188,9 @@ def read_segments(message: bytes, default_charset: str) -> list[Segment]:
     encoding = _encoding_of(message, default_charset)
     text = decode(message, encoding.charset).replace("\r\n", "\n").replace("\r", "\n").replace("\x0b", "\n")
     text = text.replace(f"\nADD{encoding.field}", "")  # ADD carries on the segment before it.
-    return [Segment(line.rstrip("\n"), encoding) for line in encoding.segment_end.split(text)]
+    if len(lines := encoding.segment_end.split(text, MAX_SEGMENTS)) > MAX_SEGMENTS:
+        raise UnreadableMessage(f"it has more than {MAX_SEGMENTS} segments")
+    return [Segment(line.rstrip("\n"), encoding) for line in lines]
 
 
 def read_time(value: str) -> datetime | None:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pacs_bridge.deidentify.known import fold
-from pacs_bridge.deidentify.patterns import PLACE_TAIL
+from pacs_bridge.deidentify.patterns import PLACE_TAIL, without_ordinary_end
 from pacs_bridge.deidentify.spans import NAME, PLACE, Span
 from pacs_bridge.deidentify.vocabulary import NAMES_A_THING, is_ordinary
 
@@ -81,10 +80,10 @@ def _sentences_with_names(text: str) -> Iterator[tuple[int, str]]:
 def _span(text: str, start: int, end: int, label: str) -> Span | None:
     end = _end_of(_REST_OF_WORD, text, end)
     found = text[start:end]
-    if not (stand_in := _STAND_INS.get(label.upper())) or is_ordinary(fold(found)) or NAMES_A_THING.match(text, end):
+    if not (stand_in := _STAND_INS.get(label.upper())) or is_ordinary(found) or NAMES_A_THING.match(text, end):
         return None
     if stand_in == NAME:
-        return Span(start, _end_of(_INITIAL, text, end), NAME)
+        return without_ordinary_end(text, Span(start, _end_of(_INITIAL, text, end), NAME))
     # Reports are full of abbreviations and Latin that the model takes for companies.
     if found.islower() or (found.isupper() and not _AT.search(text[max(0, start - 12) : start].lower())):
         return None

@@ -1,6 +1,5 @@
 """Finds the identifiers that a message or a header gave, in any order, case, punctuation or accents."""
 
-import functools
 import itertools
 import re
 import unicodedata
@@ -8,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 
 from pacs_bridge.deidentify.spans import DATE, NAME, NUMBER, PLACE, Span
-from pacs_bridge.deidentify.vocabulary import CLINICAL, EVERYDAY, GENERIC, NAMES_TOO
+from pacs_bridge.deidentify.vocabulary import CLINICAL, EVERYDAY, GENERIC, NAMES_TOO, fold
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # scripts in which a name runs on into the next word
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
@@ -16,20 +15,8 @@ _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
 _DATE = re.compile(r"((?:18|19|20)\d\d)[-./]?(\d\d)[-./]?(\d\d)(?:\d{4,6}(?:\.\d+)?)?(?:[+-]\d{4})?")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss", "ø": "oe", "å": "aa"})
-_UNACCENTED = {"ø": "o", "ł": "l", "đ": "d", "ı": "i"}
 _ORDINARY = CLINICAL | EVERYDAY | NAMES_TOO
 _BETWEEN_NAMES = re.compile(r"[\s,.^'’_-]{1,3}(?:\w\.?\s)?")
-
-
-@functools.cache
-def _plain(char: str) -> str:
-    base = char if _IS_UNSPACED.match(char) else unicodedata.normalize("NFKD", char)[0].casefold()[0]
-    return _UNACCENTED.get(base, base)
-
-
-def fold(text: str) -> str:
-    """Lower case without accents, character for character."""
-    return text.lower() if text.isascii() else "".join(map(_plain, text))
 
 
 def find_known(text: str, known: Iterable[str]) -> list[Span]:
@@ -125,5 +112,8 @@ def _date_forms(value: str) -> set[str]:
     if not day:
         return set()
     months = (f"{day.month:02}", _MONTHS[day.month - 1])
-    parts = [*itertools.product((f"{day:%Y}", f"{day:%y}"), months, [f"{day:%d}"]), (day.year, day.month, day.day)]
+    years = (f"{day:%Y}", f"{day:%y}")
+    parts = [*itertools.product(years, months, [f"{day:%d}"])]
+    if day.month > 9 or day.day > 9:  # Without their zeros, the others are too like any number.
+        parts += [(year, str(day.month), str(day.day)) for year in years]
     return {form for y, m, d in parts for form in (f"{y}{m}{d}", f"{d}{m}{y}", f"{m}{d}{y}")}

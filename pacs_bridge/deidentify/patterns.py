@@ -29,7 +29,7 @@ _DATES = (
     rf"(?<![\d.])(?:19|20)\d\d(?P<mark> ?[-/.] ?| )[01]?\d(?P=mark)[0-3]?\d(?!\d){_TIME}",
     rf"(?<![\d.a-z])[0-3]?\d(?P<mark> ?[-/.] ?)[0-3]?\d(?P=mark)(?:19|20)?\d\d{_NO_UNIT}{_TIME}",
     rf"(?<![\d./a-z-])(?:[01]?\d[/-](?:19|20)\d\d|(?:19|20)\d\d[-/.][01]\d){_NO_UNIT}",
-    rf"\b(?:on|dated|since|from)\s+(?P<it>[0-3]?\d/[0-3]?\d){_NO_UNIT}(?!/)",
+    rf"\b(?:on|dated|since|from)\s+(?P<it>[0-3]?\d/[0-3]?\d){_NO_UNIT}(?!/|\s(?:of|seq|ser|ima|sli))",
     r"\b(?:born(?:\s+in)?|dob|d\.o\.b\.?|year\s+of\s+birth)[\s:]+(?P<it>(?:19|20)\d\d)\b",
     rf"{_HAN_DIGIT}{{2,4}}\s?年\s?{_HAN_DIGIT}{{1,2}}\s?月(?:\s?{_HAN_DIGIT}{{1,3}}\s?[日号])?",
     rf"{_HAN_DIGIT}{{1,2}}\s?月\s?{_HAN_DIGIT}{{1,3}}\s?[日号]",
@@ -46,8 +46,8 @@ _CONTACTS = (
     r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3,}(?!\d)|\b(?:[0-9a-f]{1,4}:){5,7}[0-9a-f]{1,4}\b",
     r"(?<!\d)(?:\+?\d{1,3}[ .-]?)?(?:\(\d{2,4}\) ?|\d{3,4}[ .-])\d{3,4}[ .-]\d{4}(?: ?(?:x|ext\.?) ?\d{1,5})?(?!\d)",
     r"\+\d{1,3}(?:[ .-]?\d){7,12}|(?<![\d.])\d{3}-\d{4}(?![\d-])" + _NO_UNIT,
-    r"(?:\b(?:phone|tel|fax|pager|beeper|ext|extension(?! \d+ ?[mc]m)|call)\b|电话|手机)[\s.:#]*(?P<it>\d[\d .-]{2,14}\d)"
-    + _NO_UNIT,
+    r"(?:\b(?:phone|tel|fax|pager|beeper|ext|extension|call)\b|电话|手机)[\s.:#]*"
+    rf"(?P<it>\d[\d .-]{{2,14}}\d){_NO_UNIT}",
 )
 _LABEL = (
     r"(?:(?:patient|site|member|plan|case|study|insurance|policy|medical|health|record|account|device)\s+){0,3}"
@@ -81,7 +81,10 @@ _FACILITY = (
 )
 _PLACE_WORD = rf"(?:(?:St|Mt|Med|Univ)\.|{_CAPITAL})"
 _STREET = r"(?:Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Way|Court|Place|Square|Terrace|Parkway)"
-_STATE = r"(?:A[KLRZ]|C[AOT]|D[CE]|FL|GA|HI|I[ADLN]|K[SY]|LA|M[ADEINOST]|N[CDEHJMVY]|O[HKR]|PA|RI|S[CD]|T[NX]|UT|V[AT]|W[AIVY])"
+_STATE = (
+    r"(?:A[KLRZ]|C[AOT]|D[CE]|FL|GA|HI|I[ADLN]|K[SY]|LA|M[ADEINOST]|N[CDEHJMVY]|O[HKR]|PA|RI|S[CD]|T[NX]|UT|V[AT]"
+    r"|W[AIVY])"
+)
 _PLACES = (
     rf"(?<![\w'’-])(?:{_PLACE_WORD}\s(?:(?:and|&|of|for)\s)?){{1,5}}(?:{_FACILITY}|HOSPITAL|CLINIC|MEDICAL CENTER)\b"
     rf"(?:\s(?:of|for|in)(?:\s{_PLACE_WORD}){{1,3}})?",
@@ -100,16 +103,17 @@ _SURNAME = (
     "任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏付傅邹熊孟秦邱侯江尹薛闫阎雷龙黎史陶贺毛郝顾龚邵万覃武钱戴严莫孔汤康易乔赖文段高曾方白])"
 )
 _HAN = "[\u4e00-\u9fff]"
-_PLACE_HAN = f"(?:(?![于在与至到往经由较的示见]){_HAN})"
+_PLACE_HAN = f"(?:(?![于在与至到往经由较的示见议请住]){_HAN})"
 _CHINESE_NAMES = (
     rf"(?:姓名|医师|医生|技师|护士|审核者|报告者|联系人|家属|患者)\s?:\s?(?P<it>(?![男女]性?\b){_HAN}{{2,4}})",
     rf"(?:患者|病人|家属|姓名|医师|医生|其[父母子女妻夫])\s?(?!高血|高龄|高热|曾[行有经因于患]|白[细质血]|周[围身])"
     rf"(?P<it>{_SURNAME}{_HAN}{{1,2}}?)(?=[\W\d男女因于的在诉行]|$)",
-    rf"(?P<it>{_SURNAME}(?:(?![临床治管主值班诊请与]){_HAN}){{0,2}}?)(?<!主任)(?=副?主任|医生|医师|大夫|教授|先生|女士|护士)",
+    rf"(?!(?<=主)任)(?P<it>{_SURNAME}(?:(?![临床治管主值班诊请与]){_HAN}){{0,2}}?)(?<!主任)(?=副?主任|医生|医师|大夫|教授|先生|女士|护士)",
     rf"{_SURNAME}某某?",
 )
 _CHINESE_PLACES = (
-    rf"(?![我本外当上下该]){_PLACE_HAN}{{2,16}}(?:医院|卫生院|保健院|诊所|医学院|大学|(?:医学|影像|医疗|体检|服务)中心)",
+    rf"(?![我本外当上下该]){_PLACE_HAN}{{2,16}}(?<!上级|下级|当地|专科)"
+    r"(?:医院|卫生院|保健院|诊所|医学院|大学|(?:医学|影像|医疗|体检|服务)中心)",
     rf"{_PLACE_HAN}{{2,6}}(?:省|市|县|自治区)(?:{_PLACE_HAN}{{1,8}}(?:市|区|县|镇|乡|村|街道|路|街|巷))*(?:\d+号)?",
     rf"{_PLACE_HAN}{{2,8}}(?:路|街|巷|大道)\d+号",
 )
@@ -133,8 +137,16 @@ def find_patterns(text: str) -> Iterator[Span]:
     for pattern, stand_in in _PATTERNS:
         for span in matches(pattern, text, stand_in):
             found = text[span.start : span.end]
-            if stand_in != NAME or not (found.isascii() and is_ordinary(found)):  # "Reviewed by MRI" names nobody.
-                yield span
+            # "Reviewed by MRI" and "Necrotic Center" name nobody.
+            if stand_in not in (NAME, PLACE) or not is_ordinary(re.sub(r"Cent(?:er|re)$", "", found)):
+                yield without_ordinary_end(text, span) if stand_in == NAME else span
+
+
+def without_ordinary_end(text: str, name: Span) -> Span:
+    """A name must not take the next sentence's first word with it, which may be Left."""
+    while (last := re.search(r"(?<=\w{3})\W+(\w{2,})$", text[name.start : name.end])) and is_ordinary(last[1]):
+        name = name._replace(end=name.start + last.start())
+    return name
 
 
 def _narrow(char: str) -> str:

@@ -12,7 +12,7 @@ from pacs_bridge.deidentify.patterns import find_patterns
 from pacs_bridge.deidentify.spans import NAME, Span, merged, replaced
 from pacs_bridge.deidentify.vocabulary import protected
 from pacs_models.text.language import language_of
-from pacs_models.text.sections import split_sections
+from pacs_models.text.sections import passages, split_sections
 
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _HEADINGS = {"en": ("FINDINGS:", "IMPRESSION:", "ADDENDUM:"), "zh": ("影像所见：", "诊断意见：", "补充报告：")}
@@ -58,7 +58,9 @@ def _default_scrubber() -> Scrubber:
 def report_for_dataset(text: str, known: Iterable[str] = (), scrubber: Scrubber | None = None) -> str:
     """Findings, impression and addenda under plain headings, scrubbed. Empty if the report has none of them."""
     sections = split_sections(text)
-    parts = (sections.findings, sections.impression, sections.addendum)
+    # An addendum has a history and a heading block of its own.
+    added = (each for each in passages(text) if each.in_addendum and each.section in ("findings", "impression"))
+    parts = (sections.findings, sections.impression, "\n".join(text[each.start : each.end] for each in added))
     headings = _HEADINGS.get(language_of(text), _HEADINGS["en"])
     known = list(known)
     scrubbed = (scrubber or _default_scrubber()).scrub_all(parts, [known] * len(parts))

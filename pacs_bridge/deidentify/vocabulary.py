@@ -1,6 +1,8 @@
 """Words and phrases that look like identifiers and are not."""
 
+import functools
 import re
+import unicodedata
 from importlib.resources import files
 
 import yaml
@@ -26,9 +28,10 @@ _NAMED_THING = (
 )
 _PROTECTED = re.compile(
     rf"(?<![\w./-]){_VALUE}(?: ?(?:x|×|\*|-|–|to|by) ?{_VALUE}){{0,3}} ?{UNIT}(?![a-z])"
-    r"|\b(?:circle|foram[ei]n\w*|veins?|artery|arteries|aqueduct|torcula\w*|canal|membrane|tract|fissure|loop|organ)"
+    r"|\b(?:circle|foram[ei]n\w*|veins?|artery|arteries|aqueduct|torcula\w*|canal|membrane|tract|fissure|loop|fossae?)"
     rf"\s+of\s+{_EPONYM}\b"
-    rf"|\b{_EPONYM}(?:(?:[-–/]|\s+and\s+|\s+){_EPONYM}){{0,2}}(?:['’]s?)?\s+(?:{_NAMED_THING})s?\b"
+    rf"|\b{_EPONYM}(?:(?:[-–/]|\s+and\s+|\s+){_EPONYM}){{0,2}}(?:['’]s?)?"
+    rf"\s+(?:(?:{_NAMED_THING})s?|[0-6](?![\d/.-]\d)|i{{1,3}}|iv)\b"
     rf"|\b{_EPONYM}(?:[-–]{_EPONYM}){{1,2}}\b|willis\s?(?:动脉)?环|monro\s?孔|galen\s?静脉"
     r"|\b(?:white|gr[ae]y)[\s/-]+(?:and\s+)?(?:white|gr[ae]y|matter)\b"
     r"|\bmay\s+(?:be|not|also|have|represent|reflect|indicate|suggest)\b",
@@ -36,19 +39,33 @@ _PROTECTED = re.compile(
 )
 # After a name, one of these makes it a medical term, even if the lists above lack it.
 NAMES_A_THING = re.compile(
-    r"(?:['’]s?)?\s+(?i:disease|syndrome|sign|criteria|classification|score|scale|malformation|palsy|reflex|risk score)\b"
+    r"(?:['’]s?)?\s+(?i:disease|syndrome|sign|criteria|classification|score|scale|malformation|palsy|reflex|risk)\b"
 )
+_UNACCENTED = {"ø": "o", "ł": "l", "đ": "d", "ı": "i"}
+
+
+@functools.cache
+def _plain(char: str) -> str:
+    if "\u3040" <= char <= "\ud7af":  # Kana and Hangul decompose into other letters.
+        return char
+    base = unicodedata.normalize("NFKD", char)[0].casefold()[0]
+    return _UNACCENTED.get(base, base)
+
+
+def fold(text: str) -> str:
+    """Lower case without accents, character for character."""
+    return text.lower() if text.isascii() else "".join(map(_plain, text))
 
 
 def protected(text: str) -> bytearray:
     """1 for each character of a measurement or a medical term."""
     mask = bytearray(len(text))
-    for match in _PROTECTED.finditer(text):
+    for match in _PROTECTED.finditer(fold(text)):
         mask[match.start() : match.end()] = b"\1" * len(match[0])
     return mask
 
 
 def is_ordinary(phrase: str) -> bool:
     """Made of everyday and clinical words, single letters and codes such as T2."""
-    words = re.findall(r"[^\W_]+", phrase.lower())
-    return all(word in CLINICAL or word in EVERYDAY or len(word) < 2 or not word.isalpha() for word in words)
+    words = re.findall(r"[^\W_]+", fold(phrase))
+    return all(word in CLINICAL or word in EVERYDAY or re.fullmatch(r"[a-z]|.*\d.*", word) for word in words)

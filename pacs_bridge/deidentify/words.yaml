@@ -29,7 +29,7 @@ clinical: >-
   hemorrhage haemorrhage hematoma infarct infarction ischemia ischemic stroke occlusion stenosis aneurysm thrombus
   dissection hydrocephalus herniation shift effacement atrophy calcification invasion involvement extension satellite
   multifocal multicentric solitary margin margins volume dimensions composition morphology asymmetry eloquent
-  postoperative acute chronic
+  postoperative acute chronic doppler vitamin hepatitis type grade class factor neurology neurosurgery oncology
 
 # Words that open sentences or stand in headings.
 everyday: >-
@@ -37,7 +37,7 @@ everyday: >-
   from with within without by as is are was were has have had be if when where which while what how can could should
   would does do any all both each other otherwise some several multiple few two three four one single approximately
   about roughly overall additionally additional also however although despite given due since after before compared
-  again further furthermore notably specifically there's mild mildly moderate marked markedly minimal minimally severe
+  again further furthermore notably specifically mild mildly moderate marked markedly minimal minimally severe
   extensive significant substantial slight prominent large normal unremarkable stable unchanged patent negative positive
   surrounding associated adjacent remaining visualized scattered focal diffuse non post pre intra extra only most
   please recommend recommended consider correlate follow clinical patient evaluation assessment size location
@@ -69,4 +69,5 @@ eponyms: >-
   horner bell cushing hodgkin burkitt ewing paget langerhans erdheim chester rosai dorfman marchiafava bignami balo
   dawson duret kernohan ommaya tornwaldt thornwaldt onodi haller schmorl modic tarlov guillain barre crohn graves
   hashimoto wilson fahr rasmussen susac behcet sjogren takayasu marfan ehlers danlos glasgow rankin karnofsky alberta
-  framingham wells babinski romberg barrett addison raynaud kaposi wilms gleason bosniak jefferson
+  framingham wells babinski romberg barrett addison raynaud kaposi wilms gleason bosniak jefferson rosenmuller
+  rosenmueller

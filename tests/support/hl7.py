@@ -4,6 +4,9 @@ import itertools
 import os
 from datetime import date, datetime
 
+from pacs_hl7.intake import read_messages
+from pacs_hl7.profile import DEFAULT_PROFILE
+
 _control_ids = itertools.count(1)
 _ESCAPES = str.maketrans({"\\": "\\E\\", "|": "\\F\\", "^": "\\S\\", "~": "\\R\\", "&": "\\T\\"})
 
@@ -77,3 +80,14 @@ def order(*, patient_id="P1", accession="A1", study_uid="", cancelled=False, **o
 
 def merge(*, prior, surviving, issuer="", event="A40", **options):
     return message(f"ADT^{event}", pid(surviving, issuer=issuer), f"MRG|{prior}^^^{issuer}^MR", **options)
+
+
+def result(*segments, status="F", **options):
+    """An ORU with these segments after its OBR."""
+    return message("ORU^R01", pid(), segment("OBR", {3: "A1", 25: status}), *segments, **options)
+
+
+def report_of(raw, profile=DEFAULT_PROFILE):
+    """The only item of the only message."""
+    ((report,),) = (each.items for each in read_messages(raw, profile))
+    return report

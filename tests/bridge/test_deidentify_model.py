@@ -1,0 +1,34 @@
+"""With the real named-entity model."""
+
+import pytest
+
+from benchmarks.deidentify import changed_words, identifiers
+from pacs_bridge.deidentify import Scrubber
+from tests.support.outside import data
+
+pytestmark = pytest.mark.acceptance
+
+
+@pytest.fixture(scope="module")
+def scrubber():
+    return Scrubber()
+
+
+def test_names_with_no_cue_go_even_in_capitals_or_far_into_a_long_sentence(scrubber):
+    long = "there is edema, " * 200
+    for text in ("Per Chidi Nwosu, stable.", "JOHN KOWALSKI WAS INFORMED.", f"{long}as John Kowalski said in Denver"):
+        scrubbed = scrubber.scrub(text).lower()
+        assert not any(word in scrubbed for word in ("chidi", "nwosu", "john", "kowalski", "denver"))
+    assert scrubbed.startswith(long)
+
+
+def test_eponyms_stay(scrubber):
+    text = "Circle of Willis, Sylvian fissure, foramen of Monro, Meckel's cave and Virchow-Robin spaces. Fazekas 2."
+    assert scrubber.scrub(text) == text
+
+
+def test_identifiers_go_and_findings_stay_on_the_held_out_half(scrubber):
+    spans, partly_left, _ = identifiers(scrubber, data("reports"), "held-out")
+    words, changed = changed_words(scrubber, data("reports"), "held-out")
+    assert len(partly_left) / spans <= 0.02
+    assert changed.total() / words <= 0.01
