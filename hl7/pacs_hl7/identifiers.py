@@ -13,7 +13,7 @@ _COMPONENTS = {
     "phone": (0, 3, 6, 11),  # XTN
     "location": (3, 6, 8),  # PL: facility, building, description
 }
-_FIELDS = {
+_FIELDS: dict[str, dict[str, tuple[int, ...]]] = {
     "MSH": {"place": (4, 6), "organisation": (22, 23)},
     "EVN": {"staff": (5,), "place": (7,)},
     "PID": {

@@ -164,7 +164,12 @@ def _report(group: Group, event: str, profile: Profile) -> Report | None:
         lines += [("body" if profile.text_in_notes else "note", note) for note in notes]
     if not (text := assemble(lines)):
         text_elsewhere = any(notes) or any(each.attachment for each in observations)
-        return None if text_elsewhere and not any(each.status == "U" for each in observations) else report
+        if any(each.status == "U" for each in observations):
+            return report
+        if text_elsewhere:
+            return None
+        # A correction that brings no text must not sign the text that it corrects.
+        return report if status is ReportStatus.FINAL else replace(report, status=ReportStatus.PRELIMINARY)
     if status is not ReportStatus.PRELIMINARY and has_addendum(text):
         status = ReportStatus.ADDENDUM
     machine_made |= " ".join(text[:200].split()).startswith(RESULT_NOTICE)
@@ -183,4 +188,4 @@ def _lines(observations: list[Observation], status: ReportStatus, profile: Profi
 
 def _reported_at(group: Group, profile: Profile) -> datetime | None:
     sent = read_time(group.first("MSH-7"))
-    return first_time(group.values(*_REPORTED_AT), profile.timezone or (sent and sent.tzinfo))
+    return first_time(group.values(*_REPORTED_AT), profile.timezone or (sent.tzinfo if sent else None))

@@ -39,7 +39,7 @@ class MllpServer:
         *,
         profile: Profile = DEFAULT_PROFILE,
         max_bytes: int = MAX_BYTES,
-        idle_seconds: float = 3600,
+        idle_seconds: float = 86400,
         max_connections: int = 64,
         allowed: Callable[[str], bool] = lambda address: True,
         tls: ssl.SSLContext | None = None,

@@ -35,7 +35,7 @@ class Encoding:
 
     def __init__(self, field: str, others: str, charset: str) -> None:
         self.field, self.charset = field, charset
-        self.component, self.repeat, self.escape, self.subcomponent, truncation = others + "^~\\&#"[len(others) :]
+        self.component, self.repeat, self.escape, self.subcomponent, truncation = [*others, *"^~\\&#"[len(others) :]]
         delimiters = (field, self.component, self.repeat, self.escape, self.subcomponent, truncation)
         self._plain = {**dict(zip("FSRETP", delimiters, strict=True)), "H": "", "N": ""}
         mark = re.escape(self.escape)

@@ -29,7 +29,8 @@ def find_known(text: str, known: Iterable[str]) -> list[Span]:
     folded = fold(text)
     places = [at for at, char in enumerate(folded) if char.isalnum()]
     squeezed = "".join(folded[at] for at in places)
-    sure, doubtful = [], []
+    sure: list[Span] = []
+    doubtful: list[Span] = []
     for form, stand_in in forms.items():
         for match in re.finditer(f"(?={re.escape(form)})", squeezed) if form in squeezed else ():
             span = Span(places[match.start()], places[match.start() + len(form) - 1] + 1, stand_in)

@@ -33,6 +33,10 @@ def test_final_without_resending_has_no_text():
     assert (report.status, report.text) == ("final", "")
 
 
+def test_correction_without_text_signs_nothing():
+    assert report_of(result(status="C")).status == "preliminary"
+
+
 def test_deleted_line_is_left_out_and_signs_nothing():
     lines = obx("Right mass.", "D"), obx("Left mass.", "")
     assert (report_of(result(*lines)).status, report_of(result(*lines)).text) == ("corrected", "Left mass.")
