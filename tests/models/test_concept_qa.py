@@ -79,7 +79,8 @@ def test_right_answers_give_the_concepts_that_the_lexicons_give(tmp_path, base):
     extractor.tuned = True
     extractor.reader.answer = lambda questions: {question: truth[question] for question in questions}
     assert spans.concept_f1(extractor.extract, labelled) == 1
-    assert all(extractor.extract(rows[0]["text"]) == extract(rows[0]["text"]) for rows in labelled)
+    for rows in labelled:
+        assert extractor.extract(rows[0]["text"]) == extract(rows[0]["text"])
 
 
 def test_command_writes_concepts_and_names_the_rows_that_it_cannot_read(tmp_path):

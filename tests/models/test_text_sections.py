@@ -118,7 +118,7 @@ def test_finding_is_kept_without_the_history_that_starts_its_sentence():
 
 
 def test_addendum_adds_its_findings_but_not_the_pathology():
-    addendum = "The mass shows ring enhancement. Biopsy revealed IDH-wildtype glioblastoma."
+    addendum = "The mass shows ring enhancement. Surgical pathology: grade 4. IDH-wildtype. This is a glioblastoma."
     report = f"{LAYOUTS['plain']}\nSigned by: Ann Lee\nADDENDUM:\n{addendum}"
     assert sentences(classifier_text(report)) == [FIRST, SECOND, "The mass shows ring enhancement."]
 

@@ -84,7 +84,7 @@ class QaExtractor:
         ]
         side = side_of(said["side"])
         places = [place._replace(side=place.side or side) for site in sites for place in site.places]
-        leading = [word.word for word in triggers if linked and word.end <= linked[0].start and word.has("trigger")]
+        trigger = next((site.trigger for site in sites if site.trigger in {word.word for word in triggers}), None)
         size = next((millimetres(sentence[word.start : word.end]) for word in said["size"] if word.is_size), None)
         denied = any(self.tuned or word.has("no", "not", "no_after") for word in said["negation"])
         hedged = any(
@@ -100,7 +100,7 @@ class QaExtractor:
             Assertion(negated, hedged, remote=False, historical=qualified_by(words, index, "old"), diagnosis=False),
             passage,
             size if entity.term.sized and not negated else None,
-            leading[-1] if leading else None,
+            trigger,
             further=qualified_by(words, index, "further"),
             repeats=qualified_by(words, index, "definite"),
         )

@@ -81,11 +81,13 @@ class Mention:
 
 @functools.cache
 def terms() -> dict[str, Term]:
-    return {
-        name: Term(name, **{"kind": kind} | {k: v for k, v in entry.items() if k not in ("en", "zh", "opposite")})
-        for file, kind in (("findings", "finding"), ("anatomy", "anatomy"))
-        for name, entry in read_lexicon(file).items()
-    }
+    found = {}
+    for file, kind in (("findings", "finding"), ("anatomy", "anatomy")):
+        for name, entry in read_lexicon(file).items():
+            facts = {key: value for key, value in entry.items() if key not in ("en", "zh", "opposite")}
+            facts.setdefault("kind", kind)
+            found[name] = Term(name, **facts)
+    return found
 
 
 def term_named(name: str) -> Term:

@@ -94,11 +94,12 @@ def _sort(text: str, marks: set[str]) -> str:
     """The section of a sentence that is under no heading."""
     if marks & {"history", "laboratory"}:
         return "history"
-    if "impression" in marks and "findings" not in marks:
+    if "findings" in marks:
+        return "findings"
+    groups = {word.term.group for word in mentions(text) if word.term and word.is_finding}
+    if "impression" in marks or groups == {"intra_axial_tumour"}:  # A bare "Glioblastoma." is a verdict.
         return "impression"
-    if "technique" in marks and "findings" not in marks and not any(word.is_finding for word in mentions(text)):
-        return "technique"
-    return "findings"
+    return "technique" if "technique" in marks and not groups else "findings"
 
 
 def _may_end_in_name(head: str, tail: str) -> bool:

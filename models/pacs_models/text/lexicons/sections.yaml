@@ -71,9 +71,9 @@ sentences:
       clinician, nurse, resident, attending, fellow, registrar, consultant
   history:
     en: history, hx, h/o, known, (year|years|yr|month|months) old, y/o, yo, present(s|ed|ing) (with|to|for), complain(s|ed|ing|t),
-      status post, s/p, diagnosed, (biopsy|pathology|histologically|pathologically) (proven|proved|confirmed), patholog(y|ic) (show|shows|showed|report|result),
+      status post, s/p, diagnosed, (biopsy|pathology|histologically|pathologically) (proven|proved|confirmed), (histo|)pathology, pathologic (analysis|diagnosis|result), biopsy,
       histolog(y|ic|ical), underwent, referred, admitted, evaluate for, rule out, r/o, headache, seizure, weakness, he, she, his, her,
-      (outside|prior|previous) (ct|mri|imaging|study|biopsy|scan) (show|shows|showed|demonstrated|revealed|reported), on biopsy, biopsy (showed|revealed)
+      (outside|prior|previous) (ct|mri|imaging|study|biopsy|scan) (show|shows|showed|demonstrated|revealed|reported)
     zh: 患者, 病史, 既往, 已知, 确诊, 病理, 岁, 头(痛|晕), 癫痫, 抽搐, 入院, 就诊, 外院, 主诉
   # Only the laboratory can say these, so outside a findings heading they are history.
   laboratory:
@@ -91,5 +91,6 @@ sentences:
   findings:
     en: there (is|are), seen, noted, identified, demonstrat(e|es|ed), show(s|), reveal(s|), measur(es|ing), hyperintens(e|ity), hypointens(e|ity),
       enhanc(ing|ement|es), (o|)edema, signal, unremarkable, normal, patent, midline, mass effect, (centered|centred), ventricles, necro(sis|tic),
-      (mri|ct|imaging) (now|) (shows|demonstrates|reveals), occluded, no (acute|evidence)
+      (mri|ct|imaging) (now|) (shows|demonstrates|reveals), occluded, no (acute|evidence),
+      (acute|intracranial) pathology, the known (left|right|) (mass|lesion)
     zh: 见, 可见, 未见, 显示, 信号, 密度, 强化, 水肿, 中线, 大小约, 边界, 通畅
