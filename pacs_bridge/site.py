@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pacs_bridge.archive import Archive, make_folder
 from pacs_bridge.pacs.interface import Pacs
@@ -9,8 +10,10 @@ from pacs_bridge.records.database import Records
 from pacs_bridge.settings import Settings, load_settings
 from pacs_bridge.settings.peers import RisSettings
 from pacs_bridge.settings.routes import Route
-from pacs_models.card import ModelCard, read_card
 from pacs_models.errors import InputError
+
+if TYPE_CHECKING:
+    from pacs_models.card import ModelCard
 
 
 class Site:
@@ -27,11 +30,13 @@ class Site:
         return cls(load_settings(config))
 
     @cached_property
-    def cards(self) -> dict[str, tuple[ModelCard, ...]]:
+    def cards(self) -> "dict[str, tuple[ModelCard, ...]]":
         """By route. Refuses a demo model on a route to a real destination."""
         return {route.name: self.cards_of(route) for route in self.settings.routes}
 
-    def cards_of(self, route: Route) -> tuple[ModelCard, ...]:
+    def cards_of(self, route: Route) -> "tuple[ModelCard, ...]":
+        from pacs_models.card import read_card
+
         cards = tuple(read_card(folder) for folder in route.models)
         real = [name for name in route.destinations if not self.settings.is_test(name)]
         if real and (demo := next((card for card in cards if card.demo), None)):

@@ -33,7 +33,7 @@ class Table:
 def read_table(path: Path, required: Sequence[str] = ("id",)) -> Table:
     """The header is the first row that names every required column. Empty rows are passed over."""
     try:
-        readings = _sheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _delimited(path)
+        readings = _sheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _delimited(path, required)
         tables = [table for records in readings if (table := _table(path, records, required))]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
@@ -84,7 +84,7 @@ def _sheets(path: Path) -> list[Iterator[Record]]:
     ]
 
 
-def _delimited(path: Path) -> list[Iterator[Record]]:
+def _delimited(path: Path, required: Sequence[str]) -> list[Iterator[Record]]:
     try:
         text = path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -94,7 +94,7 @@ def _delimited(path: Path) -> list[Iterator[Record]]:
     def width(delimiter: str) -> int:
         """That of the widest line made of short cells, which is the header under the right delimiter."""
         lines = csv.reader((line[:10_000] for line in text.splitlines()[:HEADER_WITHIN]), delimiter=delimiter)
-        return next((len(cells) for cells in lines if {"id", "text"} & {_column(cell) for cell in cells}), 0)
+        return next((len(cells) for cells in lines if {"id", "text", *required} & set(map(_column, cells))), 0)
 
     first_line = text.partition("\n")[0]
     return [_records(path, text, max(DELIMITERS, key=lambda mark: (width(mark), first_line.count(mark))))]

@@ -1,0 +1,68 @@
+"""PostgreSQL and shared storage: several workers, a worker lost for good, and a restored backup."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pacs_bridge.records.tables import Result, Run
+from tests.bridge.test_serve import Sabotaged
+from tests.support.bridge import GLIOMA, Desk, Study
+from tests.support.hl7 import oru
+from tests.support.outside import wait_for
+from tests.support.postgres import new_database
+
+
+@pytest.mark.acceptance
+def test_every_case_completes_once_though_one_of_three_workers_is_lost(tmp_path):
+    studies = [Study(tmp_path / str(n), accession=f"A{n}") for n in range(1, 13)]
+    jobs = {"heartbeat_seconds": 1.5}
+    with Sabotaged(tmp_path / "site", {"concepts": True}, database_url=new_database(), jobs=jobs) as bridge:
+        # The first study stalls `serve`'s own worker, which is then lost with its job in hand.
+        bridge.marker(studies[0], "stall").touch()
+        for study in studies:
+            bridge.send(study)
+            bridge.hl7(oru(GLIOMA, accession=study.accession))
+            wait_for(bridge.marker(studies[0], "stalled").exists)
+        others = [bridge.spawn("worker") for _ in range(2)]
+        try:
+            wait_for(lambda: bridge.log.count("is ready") == 6)
+            bridge.kill()
+            for study in studies:
+                bridge.wait_for_state(study, "done")
+        finally:
+            for other in others:
+                other.kill()
+                other.wait()
+        assert "Taking over the jobs of" in bridge.log
+        assert [len(bridge.srs(study)) for study in studies] == [1] * 12
+        assert (len(bridge.rows(Run)), [each.attempts for each in bridge.rows(Result)]) == (12, [1] * 12)
+
+
+@pytest.mark.acceptance
+def test_the_service_tests_pass_on_postgresql():
+    here = Path(__file__).parent
+    files = [here / f"test_{name}.py" for name in ("report_life", "site", "pull", "destinations", "dicom_listener")]
+    command = [sys.executable, "-m", "pytest", "-q", "-m", "not acceptance", "--tb=short", *files]
+    done = subprocess.run(command, env=os.environ | {"TEST_ON_POSTGRESQL": "1"}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-6000:]
+
+
+def test_restored_backup_resends_nothing_and_can_still_withdraw(tmp_path, report_model):
+    study, report = Study(tmp_path / "study"), oru(GLIOMA)
+    with Desk(tmp_path / "site", {"models": [report_model]}, database_url=None) as desk:
+        desk.send(study)
+        desk.hl7(report)
+    # A copy that keeps no file times, in another place, and without the job queues.
+    shutil.copytree(desk.site.archive.root, tmp_path / "restored" / "data", copy_function=shutil.copy)
+    shutil.rmtree(desk.folder)
+    with Desk(tmp_path / "restored", {"models": [report_model]}, database_url=None) as desk:
+        desk.send(study)
+        desk.hl7(report)
+        assert (desk.case(study).state, desk.srs(study)) == ("done", [])
+        desk.hl7(oru("", status="X"))
+        [withdrawal] = desk.srs(study)
+        assert "cancelled" in withdrawal
