@@ -17,6 +17,7 @@ ARCHITECTURES = {
     "report-llm": "report_llm:ReportLlm",
     "report-transformer": "report_transformer:ReportTransformer",
     "resnet3d": "resnet3d:ResNet3d",
+    "segmenter": "segmenter:Segmenter",
     "vit3d": "vit3d:Vit3d",
 }
 

@@ -15,10 +15,19 @@ LARGE = 1_000_000  # voxels; a smaller input takes too little time to be worth a
 _precision = ContextVar("precision", default=torch.float32)  # Threads may share one model.
 
 
-def bfloat16_pays(shape: Sequence[int]) -> bool:
+def _has_bfloat16() -> bool:
     """Where the CPU lacks the instructions, bfloat16 is emulated and far slower than float32."""
     capabilities = torch.cpu.get_capabilities()
-    return math.prod(shape) >= LARGE and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def bfloat16_pays(shape: Sequence[int]) -> bool:
+    return math.prod(shape) >= LARGE and _has_bfloat16()
+
+
+def cpu_bfloat16(device: torch.device) -> torch.autocast:
+    """For training on a CPU. On a GPU the loop sets the precision."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and _has_bfloat16())
 
 
 class _Convolution(nn.Module):
