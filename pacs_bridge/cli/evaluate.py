@@ -84,12 +84,16 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Train recipes over several seeds on the same splits, and compare them. The same command again resumes."""
+    from pacs_models.errors import InputError
     from pacs_models.evaluation.compare import compare
     from pacs_models.evaluation.contrasts import parse_contrasts
     from pacs_models.evaluation.plan import named_recipes
     from pacs_models.tasks import load_task
 
     held_out = [site for site in outside or () if "=" in site and not Path(site).exists()]
+    tables = [data, *filter(None, [pairs]), *map(Path, outside or ())]
+    if (out / "comparison.csv").resolve() in map(Path.resolve, tables):
+        raise InputError(f"The results would replace the table {out / 'comparison.csv'}. Choose another --out.")
     result = compare(
         named_recipes(recipes, settings or ()),
         open_dataset(data, cache),

@@ -102,7 +102,3 @@ def seen_by(folder: Path, rows: Iterable[Row]) -> set[str]:
     """Those of the patients who took part in making the model, or any model that it started from."""
     seen = read_seen(folder)
     return {patient for patient in {row.patient for row in rows} if patient in seen}
-
-
-def count_of(count: int, noun: str = "row") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

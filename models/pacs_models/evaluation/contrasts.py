@@ -13,8 +13,8 @@ from pacs_models.text.sections import passages
 # How reports speak of each contrast, or of what it alone shows.
 WORDS: dict[Role, str] = {
     "t1": r"(?<![a-z0-9])t1(?:wi?|s)?(?![a-z0-9]| ?\+ ?c)",
-    "t1c": r"enhanc|(?:post|after|with)[- ]?(?:contrast|gad)|gadolin|contrast uptake|t1(?:wi?)? ?\+? ?(?:ce?|gd)(?![a-z])"
-    r"|强化|增强|造影剂|对比剂",
+    "t1c": r"enhanc|(?:post|after|with)[- ]?(?:contrast|gad)|gadolin|contrast uptake"
+    r"|t1(?:wi?)? ?\+? ?(?:ce?|gd)(?![a-z])|强化|增强|造影剂|对比剂",
     "t2": r"(?<![a-z0-9])t2(?:wi?|s)?(?![a-z0-9*])",
     "flair": r"flair|fluid[- ]attenuat|水抑制|压水|黑水|液体衰减",
     "adc": r"(?<![a-z])(?:adc|dwi)(?![a-z])|diffusi(?:on|vity)|[弥扩]散(?:加权|成像|系数|.{0,5}受限)",
@@ -35,7 +35,7 @@ def without(sample: Sample, roles: Collection[Role]) -> Sample:
         return sample
     text, images = sample.text, sample.images
     if text:
-        words = re.compile("|".join(WORDS[role] for role in roles))
+        words = re.compile("|".join(WORDS[role] for role in roles), re.IGNORECASE)
         for passage in reversed(passages(text)):
             if passage.section in ("findings", "impression") and words.search(plain(passage.text)):
                 text = text[: passage.start] + text[passage.end :]

@@ -9,9 +9,10 @@ from pacs_models.card import ModelCard, read_card
 from pacs_models.dataset import Dataset
 from pacs_models.errors import InputError
 from pacs_models.evaluation import columns, statistics
-from pacs_models.evaluation.answers import Answers, Truth, abstentions, ask, count_of, open_model, seen_by
+from pacs_models.evaluation.answers import Answers, Truth, abstentions, ask, open_model, seen_by
 from pacs_models.evaluation.results import Evaluation, Subgroup, TaskEvaluation
 from pacs_models.evaluation.statistics import Scored
+from pacs_models.evaluation.wording import count_of
 from pacs_models.tasks import Task
 
 

@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pacs_models.evaluation.answers import count_of
-from pacs_models.evaluation.results import METRICS, Abstained, Comparison, Estimate, Evaluation, Result, Spread
+from pacs_models.evaluation.page import render
+from pacs_models.evaluation.results import METRICS, Abstained, Comparison, Evaluation
+from pacs_models.evaluation.wording import count_of, duration, figure, interval, mean_and_sd, p_value, warnings
 from pacs_models.tables import write_table
 
-NONE = "–"
 REASONS_PRINTED = 3
 
 
 def write(result: Evaluation | Comparison, out: Path) -> list[Path]:
     out.mkdir(parents=True, exist_ok=True)
-    files = [out / f"{result.kind}.json"]
+    files = [out / f"{result.kind}.json", out / f"{result.kind}.html"]
     files[0].write_text(result.model_dump_json(indent=1), encoding="utf-8")
+    files[1].write_text(render(result), encoding="utf-8")
     if isinstance(result, Comparison):
         files.append(out / "comparison.csv")
         write_table(files[-1], _csv_rows(result))
@@ -40,36 +41,6 @@ def _csv_rows(result: Comparison) -> Iterator[dict[str, object]]:
                 "scored": recipe.runs[0].scores.rows,
                 "abstained": recipe.abstained,
             } | {key: None if value is None else round(value, 6) for key, value in figures.items()}
-
-
-def figure(value: float | None, sign: str = "") -> str:
-    return NONE if value is None else f"{value:{sign}z.3f}"
-
-
-def interval(estimate: Estimate | None, sign: str = "") -> str:
-    return f"{figure(estimate.low, sign)} to {figure(estimate.high, sign)}" if estimate else ""
-
-
-def mean_and_sd(spread: Spread | None) -> str:
-    return NONE if spread is None else figure(spread.mean) + ("" if spread.sd is None else f" ± {spread.sd:.3f}")
-
-
-def p_value(p: float | None) -> str:
-    return NONE if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def duration(seconds: float | None) -> str:
-    return NONE if seconds is None else f"{seconds * 1000:.1f} ms" if seconds < 1 else f"{seconds:.1f} s"
-
-
-def warnings(result: Result) -> list[tuple[str, str]]:
-    """What a reader must know before any figure: a heading and a sentence for each."""
-    every = [
-        (result.synthetic_data, "Synthetic data", "These figures do not show performance on real patients."),
-        (result.demo_model, "Demo model", "Synthetic data went into training. Not for clinical use."),
-        (not result.gate, "Population gate off", "In service, rows outside a task's population get no answer."),
-    ]
-    return [(heading, text) for applies, heading, text in every if applies]
 
 
 def as_text(result: Evaluation | Comparison) -> str:

@@ -8,8 +8,9 @@ from pydantic import ValidationError
 
 from pacs_models.dataset import Dataset, Row
 from pacs_models.errors import InputError
-from pacs_models.evaluation.answers import count_of, seen_by
+from pacs_models.evaluation.answers import seen_by
 from pacs_models.evaluation.columns import column_of, spelling
+from pacs_models.evaluation.wording import count_of
 from pacs_models.recipes import Recipe, load_recipe
 from pacs_models.schema import explain
 from pacs_models.splits import Splits, split

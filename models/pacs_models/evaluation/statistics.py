@@ -119,6 +119,8 @@ def auc_difference(first: Sequence[Scored], second: Sequence[Scored]) -> Estimat
     areas = [fmean(auc(positive, run.probability) or 0 for run in runs) for runs in (first, second)]
     influence = [np.mean([_influence(run) for run in runs], axis=0) for runs in (first, second)]
     variance = np.square(np.bincount(patient, influence[0] - influence[1])).sum() * patients / (patients - 1)
+    if variance < ROUNDING**2:  # Both rank every row alike, which proves nothing of other patients.
+        return None
     value, half = areas[0] - areas[1], student.ppf(0.975, patients - 1) * np.sqrt(variance)
     return Estimate(value=value, low=max(-1, value - half), high=min(1, value + half))
 
