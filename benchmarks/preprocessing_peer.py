@@ -52,6 +52,21 @@ def pipeline(paths, template, shrink):
     return seconds
 
 
+def angiogram(path, template, out):
+    """A CTA stripped by thresholds and registered with ANTs' affine, and the seconds that each took."""
+    import ants
+
+    image, standard, start = ants.image_read(path), ants.image_read(template), time.perf_counter()
+    soft = ants.resample_image(image, (2, 2, 2)).threshold_image(0, 100)
+    mask = soft.iMath("ME", 2).iMath("GetLargestComponent").iMath("MD", 2).iMath("FillHoles")
+    brain = image * ants.resample_image_to_target(mask, image, "nearestNeighbor")
+    stripped = time.perf_counter()
+    registered = ants.registration(standard, brain, "Affine")["warpedmovout"]
+    seconds = {"skull stripping": stripped - start, "ANTs affine": time.perf_counter() - stripped}
+    ants.image_write(registered, out)
+    return seconds
+
+
 def bias_fields(paths, mask):
     """Replaces each image by the field that N4 finds in it, at its defaults and given the brain mask."""
     import ants
@@ -62,4 +77,5 @@ def bias_fields(paths, mask):
 
 
 if __name__ == "__main__":
-    print(json.dumps({"pipeline": pipeline, "bias_fields": bias_fields}[sys.argv[1]](**json.loads(sys.argv[2]))))
+    jobs = {"pipeline": pipeline, "angiogram": angiogram, "bias_fields": bias_fields}
+    print(json.dumps(jobs[sys.argv[1]](**json.loads(sys.argv[2]))))

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Engine, create_engine, event, inspect, make_url, select, text, update
@@ -42,6 +43,7 @@ class Records:
     def __init__(self, data_dir: Path, url: str | None = None) -> None:
         self.engine = open_engine(url or f"sqlite:///{data_dir / 'records.sqlite'}")
         self.is_sqlite = self.engine.dialect.name == "sqlite"
+        self._writing = Lock()  # Threads queue here: SQLite would have each sleep and look again.
         self._lock = data_dir / "schema.lock"
         with self.exclusive():
             with self.engine.connect() as connection:
@@ -63,7 +65,7 @@ class Records:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction, on disk when the block ends. Writers take turns, on either database: keep it short."""
-        with Session(self.engine, expire_on_commit=False) as session, session.begin():
+        with self._writing, Session(self.engine, expire_on_commit=False) as session, session.begin():
             turn = "BEGIN IMMEDIATE" if self.is_sqlite else "SELECT pg_advisory_xact_lock(1346454355)"
             session.connection().exec_driver_sql(turn)
             yield session
