@@ -62,7 +62,7 @@ class Table(DeclarativeBase):
             "pk": "pk_%(table_name)s",
         }
     )
-    type_annotation_map = {str: Text, float: Double, dict[str, Any]: JSON}  # noqa: RUF012
+    type_annotation_map = {str: Text, float: Double, dict[str, Any]: JSON, list[str]: JSON}  # noqa: RUF012
 
 
 class Case(Table):
@@ -259,3 +259,49 @@ class Mark(Table):
     kind: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     value: Mapped[float]
+
+
+class Harvested(Table):
+    """The harvest's ledger: what became of a study. It is the only link from a pseudonym back to a patient."""
+
+    __tablename__ = "harvested"
+    study_uid: Mapped[str] = mapped_column(primary_key=True)
+    accession: Mapped[Words] = mapped_column(index=True)
+    patient_id: Mapped[Words] = mapped_column(index=True)
+    issuer: Mapped[Words]
+    birth_date: Mapped[date | None]
+    study_date: Mapped[date | None]
+    fate: Mapped[str] = mapped_column(index=True)
+    reason: Mapped[Words]
+    failures: Mapped[Count]  # of its retrieval
+    attempts: Mapped[Count]  # at preprocessing it
+    versions: Mapped[str] = mapped_column(default="[]")  # of its report, as JSON: they outlive their messages
+    verdicts: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    other_ids: Mapped[list[str]] = mapped_column(default=list)  # of the patient, from its report
+    series: Mapped[list[str]] = mapped_column(default=list)
+    known: Mapped[list[str]] = mapped_column(default=list)  # identifiers in its headers, to scrub a correction with
+    taken_at: Mapped[float | None]
+    name: Mapped[Words]  # from here on, what the dataset shows
+    pseudonym: Mapped[Words]
+    report_digest: Mapped[Words]  # of the report that `text` was made from
+    text: Mapped[Words]
+    cells: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    labels: Mapped[dict[str, Any]] = mapped_column(default=dict)
+
+
+class OldReport(Table):
+    """A version of a report from a file, a table or an SR, under one of its numbers. Only the harvest reads these."""
+
+    __tablename__ = "old_reports"
+    id: Mapped[Id]
+    origin: Mapped[str] = mapped_column(index=True)
+    key: Mapped[str] = mapped_column(index=True)
+    content: Mapped[str]
+
+
+class HarvestTally(Table):
+    """One row: the counts of the last harvest, as JSON."""
+
+    __tablename__ = "harvest_tally"
+    id: Mapped[Id]
+    content: Mapped[str]

@@ -8,8 +8,10 @@ from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validat
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from pacs_apps.request import RoleRule
+from pacs_bridge.settings.harvest import HarvestSettings
 from pacs_bridge.settings.listeners import DicomSettings, Hl7Settings
 from pacs_bridge.settings.peers import Peer, RisSettings
+from pacs_bridge.settings.retention import RetentionSettings
 from pacs_bridge.settings.routes import Name, Route, compiles
 from pacs_bridge.settings.web import WebSettings
 from pacs_models.errors import InputError
@@ -38,6 +40,8 @@ class Settings(BaseSettings):
     routes: tuple[Route, ...] = ()
     role_rules: tuple[RoleRule, ...] = ()
     jobs: JobSettings = JobSettings()
+    harvest: HarvestSettings | None = None
+    retention: RetentionSettings = RetentionSettings()
 
     @classmethod
     def settings_customise_sources(
@@ -62,6 +66,12 @@ class Settings(BaseSettings):
                 raise ValueError(f"the source of route {route.name} must be a PACS")
             if route.poll_seconds and not route.source:
                 raise ValueError(f"route {route.name} has `poll_seconds` but no `source` to poll")
+        return self
+
+    @model_validator(mode="after")
+    def _harvest_names_a_pacs(self) -> Self:
+        if self.harvest and isinstance(self.peers.get(self.harvest.source), RisSettings | None):
+            raise ValueError(f"the source of the harvest, '{self.harvest.source}', is not a PACS under `peers`")
         return self
 
     @field_validator("role_rules")

@@ -34,3 +34,15 @@ routes:
     modality: MR
     models: []        # such as [models/idh-report]
     destinations: []
+
+# How long what arrives is kept. These are the defaults; docs/harvest.md says what is never deleted.
+# retention: {images_days: 30, unrouted_days: 3, messages_days: 90, cases_days: 365}
+
+# Pairs of volumes and reports from the PACS, as a pseudonymised dataset. Off until this is set.
+# harvest:
+#   source: pacs
+#   dataset: datasets/cta
+#   modality: CT
+#   since: 2020-01-01
+#   schedule: "0 20 * * *"
+#   hours: 20:00-06:00

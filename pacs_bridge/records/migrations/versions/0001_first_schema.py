@@ -68,6 +68,41 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_fetches_due_at"), "fetches", ["due_at"], unique=False)
     op.create_table(
+        "harvest_tally",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_harvest_tally")),
+    )
+    op.create_table(
+        "harvested",
+        sa.Column("study_uid", sa.Text(), nullable=False),
+        sa.Column("accession", sa.Text(), nullable=False),
+        sa.Column("patient_id", sa.Text(), nullable=False),
+        sa.Column("issuer", sa.Text(), nullable=False),
+        sa.Column("birth_date", sa.Date(), nullable=True),
+        sa.Column("study_date", sa.Date(), nullable=True),
+        sa.Column("fate", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("versions", sa.Text(), nullable=False),
+        sa.Column("verdicts", sa.JSON(), nullable=False),
+        sa.Column("other_ids", sa.JSON(), nullable=False),
+        sa.Column("series", sa.JSON(), nullable=False),
+        sa.Column("known", sa.JSON(), nullable=False),
+        sa.Column("taken_at", sa.Double(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("pseudonym", sa.Text(), nullable=False),
+        sa.Column("report_digest", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("cells", sa.JSON(), nullable=False),
+        sa.Column("labels", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("study_uid", name=op.f("pk_harvested")),
+    )
+    op.create_index(op.f("ix_harvested_accession"), "harvested", ["accession"], unique=False)
+    op.create_index(op.f("ix_harvested_fate"), "harvested", ["fate"], unique=False)
+    op.create_index(op.f("ix_harvested_patient_id"), "harvested", ["patient_id"], unique=False)
+    op.create_table(
         "listings",
         sa.Column("study_uid", sa.Text(), nullable=False),
         sa.Column("series_uid", sa.Text(), nullable=False),
@@ -105,6 +140,16 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_messages_error"), "messages", ["error"], unique=False)
     op.create_index(op.f("ix_messages_received_at"), "messages", ["received_at"], unique=False)
+    op.create_table(
+        "old_reports",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_old_reports")),
+    )
+    op.create_index(op.f("ix_old_reports_key"), "old_reports", ["key"], unique=False)
+    op.create_index(op.f("ix_old_reports_origin"), "old_reports", ["origin"], unique=False)
     op.create_table(
         "documents",
         sa.Column("id", sa.Integer(), nullable=False),
