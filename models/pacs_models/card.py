@@ -49,6 +49,8 @@ class ModelCard(Schema):
     source: Literal["report", "images"]
     roles: tuple[Role, ...] = ()  # the images that it reads
     optional_roles: tuple[Role, ...] = ()  # those of `roles` that it can do without, so long as one role is there
+    needs_mask: bool = False  # it reads the tumour's outline too
+    makes: Role | Literal["mask"] | None = None  # a synthesiser's contrast, or a segmenter's mask
     languages: tuple[str, ...] = ()  # of the reports that it was trained on
     preprocessing_version: int | None = None
     grid: Grid | None = None  # that of the training volumes; the network resamples from any other

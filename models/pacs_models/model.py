@@ -1,7 +1,7 @@
 """A model folder, loaded and ready to answer."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from scipy.special import expit
 
+from pacs_models.aids import MASS_SHOWN, NO_TUMOUR, NOTHING_SHOWS_A_MASS, Aids
 from pacs_models.card import Head, ModelCard, read_card
 from pacs_models.dataset import Dataset
 from pacs_models.errors import InputError, NotApplicable, UnfitInput
@@ -18,12 +19,12 @@ from pacs_models.imaging.grid import PREPROCESSING_VERSION
 from pacs_models.networks import network_class
 from pacs_models.networks.base import Network, Tensors
 from pacs_models.networks.classifier import Classifier
+from pacs_models.roles import Role
 from pacs_models.sample import Sample
 from pacs_models.text.language import language_of
 from pacs_models.text.population import require_population
 
 EVIDENCE_SENTENCES = 3
-MASS_SHOWN = "There is an intra-axial mass in the brain."  # what a segmentation stands for until a report comes
 LANGUAGES = {"en": "English", "zh": "Chinese", "other": "another language"}
 
 
@@ -32,6 +33,19 @@ class Model:
     folder: Path
     card: ModelCard
     network: Network
+    aids: Aids = Aids()  # noqa: RUF009
+
+    def aided_by(self, folders: Sequence[Path]) -> "Model":
+        """With a segmenter, synthesisers or both to complete each sample."""
+        if idle := [folder for folder in folders if not read_card(folder).makes]:
+            raise InputError(f"{idle[0]} is neither a segmenter nor a synthesiser.")
+        return replace(self, aids=Aids.among([load_model(folder) for folder in folders]))
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The images that it or its aids read."""
+        cards = [self.card, *self.aids.cards] if self.card.roles and "cta" not in self.card.roles else [self.card]
+        return tuple(dict.fromkeys(role for card in cards for role in card.roles))
 
     def predict(self, samples: Sequence[Sample], *, evidence: bool = True) -> list[list[Finding]]:
         """For each sample, a finding per head. A sample that is unfit or outside a task's population abstains."""
@@ -41,7 +55,7 @@ class Model:
         """The findings of each row in turn."""
         for row in dataset.rows:
             try:
-                yield self._predict(dataset.sample(row, self.card.roles), evidence)
+                yield self._predict(dataset.sample(row, self.roles), evidence)
             except UnfitInput as error:
                 yield [self.card.abstain(head, "not_analysed", str(error)) for head in self.card.heads]
 
@@ -61,6 +75,10 @@ class Model:
 
     def _predict(self, sample: Sample, evidence: bool) -> list[Finding]:
         heads = self.card.heads
+        try:
+            sample = self.aids.completed(self.card, sample)
+        except UnfitInput as error:
+            return [self.card.abstain(head, "not_analysed", str(error)) for head in heads]
         refusals = [self._refusal(head, sample) for head in heads]
         if all(refusals):
             return [refusal for refusal in refusals if refusal]
@@ -105,9 +123,9 @@ class Model:
         population, text = head.task.population, sample.text
         if population == "untreated_mass" and self.card.source == "images":
             if sample.mask is not None and not sample.mask.any():
-                raise NotApplicable("no tumour found")
+                raise NotApplicable(NO_TUMOUR)
             if sample.mask is None and not sample.text:
-                raise NotApplicable("There is no report that affirms a mass, and no segmentation that shows one.")
+                raise NotApplicable(NOTHING_SHOWS_A_MASS)
             text = text or MASS_SHOWN
         require_population(population, text, sample.age)
 

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from pacs_models.imaging.grid import Preprocessed
 
+NO_MASK = "The model needs the tumour's outline, and no segmenter gave one."
+
 
 @dataclass(frozen=True)
 class Sample:

@@ -13,11 +13,13 @@ ARCHITECTURES = {
     "clip-text": "clip_text:ClipText",
     "concept-classifier": "concept_pretraining:ConceptClassifier",
     "hemispheres": "hemispheres:Hemispheres",
+    "pgan": "pgan:Pgan",
     "report-linear": "report_linear:ReportLinear",
     "report-llm": "report_llm:ReportLlm",
     "report-transformer": "report_transformer:ReportTransformer",
     "resnet3d": "resnet3d:ResNet3d",
     "segmenter": "segmenter:Segmenter",
+    "slices": "slices:SliceClassifier",
     "vit3d": "vit3d:Vit3d",
 }
 

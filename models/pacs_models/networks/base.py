@@ -44,6 +44,8 @@ class Network(nn.Module):
 
     source: ClassVar[Literal["report", "images"]]
     Options: ClassVar[type[Schema]] = Schema  # the recipe's `network` section
+    makes: Role | Literal["mask"] | None = None  # for other models to read
+    needs_mask = False
 
     def __init__(self, options: Any, tasks: Sequence[Task], folder: Path | None = None) -> None:
         """Given a folder, build from the files that `save` left there, download nothing, and expect weights next."""

@@ -33,9 +33,19 @@ class BrainBox:
 
     def volumes(self) -> Tensor:
         """[roles, x, y, z], normalised."""
-        images = self.images
-        cut = {role: voxels[self.box] for role, voxels in images.volumes.items()}
-        return encode_volumes(Preprocessed(cut, images.brain_mask[self.box], images.grid), self.options)
+        return self._encoded(self.options)
+
+    def slices(self, levels: NDArray[np.intp], mask: NDArray[np.bool_] | None = None) -> Tensor:
+        """[roles, levels, x, y] at these axial levels of the grid, blank beyond the brain. A mask follows the roles."""
+        spacing, heights = self.images.grid.spacing, self.box[2]
+        crop = tuple(spacing * (span.stop - span.start) for span in self.box)
+        volumes = self._encoded(self.options.model_copy(update={"spacing": spacing, "crop": crop}))
+        within = torch.from_numpy(levels.clip(heights.start, heights.stop - 1))
+        planes = volumes[..., within - heights.start]
+        if mask is not None:
+            planes = torch.cat([planes, torch.tensor(mask[self.box])[None, ..., within - heights.start]])
+        planes = (planes * (within == torch.from_numpy(levels))).movedim(3, 1)
+        return resample(planes[..., None], spacing, (*self.options.shape[:2], 1), self.options.spacing)[..., 0]
 
     def mask(self, mask: NDArray[np.bool_]) -> Tensor:
         cut = torch.from_numpy(mask[self.box].astype(np.float32))
@@ -47,3 +57,8 @@ class BrainBox:
         inside = resample(volume.float().cpu(), self.options.spacing, whole[self.box].shape, self.images.grid.spacing)
         whole[self.box] = inside.numpy() * self.images.brain_mask[self.box]
         return whole
+
+    def _encoded(self, options: VolumeOptions) -> Tensor:
+        images = self.images
+        cut = {role: voxels[self.box] for role, voxels in images.volumes.items()}
+        return encode_volumes(Preprocessed(cut, images.brain_mask[self.box], images.grid), options)

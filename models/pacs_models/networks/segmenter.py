@@ -46,6 +46,7 @@ class SegmenterOptions(DropoutOptions):
 class Segmenter(Network):
     source: ClassVar[Literal["report", "images"]] = "images"
     Options = SegmenterOptions
+    makes = "mask"
 
     def __init__(self, options: SegmenterOptions, tasks: Sequence[Task], folder: Path | None = None) -> None:
         from monai.losses import DiceCELoss

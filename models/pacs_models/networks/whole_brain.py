@@ -10,12 +10,13 @@ from torch import Tensor, nn
 
 from pacs_models.networks.base import Tensors
 from pacs_models.networks.classifier import Classifier, ClassifierOptions
-from pacs_models.networks.volumes import VolumeOptions, encode_volumes
+from pacs_models.networks.contrast_dropout import DropoutOptions, drop_contrasts
+from pacs_models.networks.volumes import encode_volumes
 from pacs_models.sample import Sample
 from pacs_models.tasks import Task
 
 
-class EncoderOptions(VolumeOptions):
+class EncoderOptions(DropoutOptions):
     width: int = Field(64, ge=1)  # An encoder's features number 8 × width.
     coarse: bool = False  # ResNet: a 3³ stem and no pooling after it, which suits voxels of 3 mm and more
     patch: int = Field(16, ge=1)  # transformer: voxels along the edge of a patch
@@ -59,7 +60,8 @@ class WholeBrainClassifier(Classifier):
 
     def augment(self, encoded: Tensors, random: np.random.Generator) -> Tensors:
         flip = self.options.mirror and random.random() < 0.5
-        return encoded | {"image": encoded["image"].flip(1)} if flip else encoded
+        image = drop_contrasts(encoded["image"], self.options, random)
+        return encoded | {"image": image.flip(1) if flip else image}
 
     def forward(self, batch: Tensors) -> Tensors:
         return self.answer(self.encoder(batch["image"]))

@@ -109,6 +109,8 @@ def train(
             source=network.source,
             roles=network.roles,
             optional_roles=network.optional_roles,
+            needs_mask=network.needs_mask,
+            makes=network.makes,
             languages=rows.languages_of(training) if network.source == "report" else (),
             preprocessing_version=PREPROCESSING_VERSION if images else None,
             grid=images.grid if images else None,
