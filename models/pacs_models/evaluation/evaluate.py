@@ -51,7 +51,7 @@ def evaluate(
                 f"{dataset.path} holds {took_part}, the first in row {first}. "
                 f"Add --skip-seen to evaluate on the other {count_of(len(fresh.rows))}."
             )
-        notes.append(f"Left out {count_of(len(labelled.rows) - len(fresh.rows))} of {took_part}.")
+        notes.append(f"Left out {took_part} ({count_of(len(labelled.rows) - len(fresh.rows))}).")
 
     answers = ask(open_model(folder, gate), fresh, quiet=quiet)
     return Evaluation(

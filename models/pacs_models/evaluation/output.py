@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pacs_models.evaluation.page import render
-from pacs_models.evaluation.results import METRICS, Abstained, Comparison, Evaluation
+from pacs_models.evaluation.results import METRICS, Abstained, Comparison, Evaluation, Reader
 from pacs_models.evaluation.wording import count_of, duration, figure, interval, mean_and_sd, p_value, warnings
 from pacs_models.tables import write_table
 
@@ -54,6 +54,7 @@ def _evaluation(result: Evaluation) -> Iterator[str]:
         lines = [[METRICS[key], figure(one and one.value), interval(one)] for key, one in task.scores.metrics.items()]
         yield from _aligned([["", "Value", "95% CI"], *lines])
         yield from _reasons("Abstained", task.abstentions)
+        yield from map(_reader, task.readers)
         for column, groups in task.subgroups.items():
             lines = [
                 [group.value, str(group.scores.rows), str(group.abstained)]
@@ -73,6 +74,9 @@ def _comparison(result: Comparison) -> Iterator[str]:
         yield from _aligned([["Recipe", *METRICS.values(), "Abstained"], *lines])
         for recipe in one.recipes:
             yield from _reasons(f"{recipe.name} abstained", recipe.abstentions)
+            if changes := [f"{METRICS[k]} {figure(by, '+')}" for k, by in recipe.change.items() if by is not None]:
+                yield f"{recipe.name} changed by: {', '.join(changes)}."
+        yield from map(_reader, one.readers)
         for pair in one.pairs:
             tests = (f"{METRICS[k]} {figure(t.difference, '+')} (p {p_value(t.p)})" for k, t in pair.t_tests.items())
             patients = f"; AUC 95% CI by patient {interval(pair.auc_difference, '+')}" if pair.auc_difference else ""
@@ -80,6 +84,10 @@ def _comparison(result: Comparison) -> Iterator[str]:
     if timed := [(recipe.name, recipe.timing) for recipe in result.recipes if recipe.timing]:
         lines = [[name, duration(time.preprocessing), duration(time.inference), time.device] for name, time in timed]
         yield from ["", *_aligned([["Per patient", "Preprocessing", "Inference", "On"], *lines])]
+
+
+def _reader(reader: Reader) -> str:
+    return f"Reader {reader.name}: sensitivity {figure(reader.sensitivity)}, specificity {figure(reader.specificity)}."
 
 
 def _reasons(start: str, abstentions: Sequence[Abstained]) -> Iterator[str]:

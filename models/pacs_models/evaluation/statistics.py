@@ -10,8 +10,8 @@ from statistics import fmean, stdev
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 from scipy.stats import rankdata, ttest_ind_from_stats
-from scipy.stats import t as student
 
 from pacs_models.evaluation.metrics import Z95, auc, auc_interval
 from pacs_models.evaluation.results import CalibrationBin, Curve, Estimate, Scores, Spread, TTest
@@ -22,6 +22,7 @@ Indices = NDArray[np.intp]
 
 CURVE_POINTS = 400
 MOST_BINS, ROWS_IN_A_BIN = 10, 15
+FEWEST_DEGREES = 4  # of freedom; below this t grows without use
 ROUNDING = 1e-12
 
 
@@ -50,7 +51,10 @@ def design_effect(residuals: Floats, patient: Indices) -> float:
     """Never below 1. Where nothing varies, a patient's rows are taken to be copies of one another."""
     if np.abs(residuals).max() < ROUNDING:
         residuals = np.ones(len(patient))
-    return max(1.0, float(np.square(np.bincount(patient, residuals)).sum() / np.square(residuals).sum()))
+    excess = np.square(np.bincount(patient, residuals)).sum() / np.square(residuals).sum() - 1
+    # An excess estimated from few patients runs low and is itself uncertain, so it takes Student's t in place of z.
+    freedom = max(FEWEST_DEGREES, np.count_nonzero(np.bincount(patient)) - 1)
+    return 1 + max(0.0, float(excess * (1 + 1 / freedom) * (stdtrit(freedom, 0.975) / Z95) ** 2))
 
 
 def proportion(hit: Flags, patient: Indices) -> Estimate | None:
@@ -121,7 +125,7 @@ def auc_difference(first: Sequence[Scored], second: Sequence[Scored]) -> Estimat
     variance = np.square(np.bincount(patient, influence[0] - influence[1])).sum() * patients / (patients - 1)
     if variance < ROUNDING**2:  # Both rank every row alike, which proves nothing of other patients.
         return None
-    value, half = areas[0] - areas[1], student.ppf(0.975, patients - 1) * np.sqrt(variance)
+    value, half = areas[0] - areas[1], stdtrit(patients - 1, 0.975) * np.sqrt(variance)
     return Estimate(value=value, low=max(-1, value - half), high=min(1, value + half))
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from pacs_models.dataset import Dataset
 from pacs_models.errors import UnfitInput
 from pacs_models.evaluation.results import Timing
+from pacs_models.evaluation.wording import count_of
 from pacs_models.text.sections import classifier_text
 
 if TYPE_CHECKING:
@@ -50,9 +51,10 @@ def time_model(model: "Model", dataset: Dataset) -> Timing | None:
             break
     if not inference:
         return None
+    cpu = f"CPU, {count_of(torch.get_num_threads(), 'thread')}"
     return Timing(
         rows=len(inference),
-        device=torch.cuda.get_device_name() if torch.cuda.is_available() else f"CPU × {torch.get_num_threads()}",
+        device=torch.cuda.get_device_name() if torch.cuda.is_available() else cpu,
         preprocessing=median(preprocessing) if preprocessing else None,
         inference=median(inference),
     )
