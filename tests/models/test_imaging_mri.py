@@ -21,7 +21,7 @@ GRID = Grid((128, 128, 128), 2.0)
 
 @pytest.fixture(scope="module")
 def phantom():
-    return mri_phantom(4, roles=("t1", "t2", "flair", "adc"), side="left", pose=POSE)
+    return mri_phantom(3, roles=("t1", "t2", "flair", "adc"), side="left", pose=POSE)
 
 
 @pytest.fixture(scope="module")

@@ -81,8 +81,12 @@ def test_tumour_head_passes_and_keeps_its_tumour(number):
 def test_stripped_glioma_passes_and_keeps_its_tumour(case):
     folder = sorted(data("nifti/brats").glob("Brats*"))[case]
     names = {"t1": "t1", "t1c": "t1ce", "t2": "t2", "flair": "flair"}
-    head = preprocess(read_native({role: folder / f"{name}.nii.gz" for role, name in names.items()}), WORK)
-    assert kept(read_image(folder / "seg.nii.gz"), head, "t1") > 0.95
+    images = read_native({role: folder / f"{name}.nii.gz" for role, name in names.items()})
+    if folder.name == "Brats18_2013_20_1":  # Its FLAIR lacks the back third of the brain.
+        with pytest.raises(UnfitInput, match="FLAIR series does not cover"):
+            preprocess(images, WORK)
+        del images["flair"]
+    assert kept(read_image(folder / "seg.nii.gz"), preprocess(images, WORK), "t1") > 0.95
 
 
 def test_plain_ct_passes_every_step_but_the_bolus_check(plain_ct):

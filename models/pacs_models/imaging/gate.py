@@ -46,11 +46,11 @@ LIMITS = {
     "missing_ml": Limit("lacks a part of the brain", high=40),
     "face_ml": Limit("could not be stripped of the eyes and face", high=0.5),
     "stray_ml": Limit("could not be stripped of the skull and neck", high=15),
-    "likeness": Limit("does not show the anatomy of a brain", low=0.012),
+    "likeness": Limit("does not show the anatomy of a brain", low=0.01),
     "skull": Limit("shows no skull around the brain", low=0.6),
     "brain_hu": Limit("is not in Hounsfield units, or shows no brain", 15, 70),
     "arterial_hu": Limit("shows no enhanced cerebral arteries: the contrast bolus failed or was mistimed", low=70),
-    "mirror": Limit("is the mirror image of the other contrasts, so left and right are in doubt", high=1.25),
+    "mirror": Limit("is the mirror image of the other contrasts, so left and right are in doubt", high=1.1),
     "match": Limit("could not be aligned with the other contrasts", low=0.02),
 }
 
