@@ -149,6 +149,19 @@ def test_fast_layers_give_the_stock_result(bfloat16, tolerance):
     ],
 )
 def test_measurements_are_read(sentence, expected):
-    found = {name: value for name, value in quantities(sentence).items() if name != "mean_diameter"}
+    found = {name: value for name, value in quantities(sentence).items() if not name.endswith(("diameter", "degree"))}
     plain = {name: np.expm1(value) if name in ("longest", "shift") else 100 * value**2 for name, value in found.items()}
     assert plain == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("A large, avidly enhancing mass with a small focus of necrosis.", {"enhancing": 3, "necrosis": 1}),
+        ("A large enhancing mass.", {}),
+        ("Moderate edema does not cross the midline.", {"oedema": 2}),
+        ("增强扫描未见明显强化，周围见大片水肿。", {"enhancing": 0, "oedema": 3}),
+    ],
+)
+def test_degrees_are_read_from_words(sentence, expected):
+    assert quantities(sentence) == {f"{tissue}_degree": degree for tissue, degree in expected.items()}

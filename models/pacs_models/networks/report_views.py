@@ -120,10 +120,10 @@ class Quantities(View):
         return [quantities(sentence) for sentence in sentences]
 
     def pool(self, readings: Sequence[dict[str, float]]) -> Features:
-        """The first mention counts: reports begin with the main lesion."""
-        first = {name: value for reading in reversed(readings) for name, value in reading.items()}
-        columns = [1 + QUANTITIES.index(name) for name in first]
-        return torch.tensor(columns, dtype=torch.long), torch.tensor(list(first.values()))
+        """The greatest mention counts, as that of the main lesion."""
+        greatest = dict(sorted(item for reading in readings for item in reading.items()))
+        columns = [1 + QUANTITIES.index(name) for name in greatest]
+        return torch.tensor(columns, dtype=torch.long), torch.tensor(list(greatest.values()), dtype=torch.float32)
 
 
 class Embeddings(View):
