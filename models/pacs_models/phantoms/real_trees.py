@@ -3,19 +3,23 @@
 A model that has seen only generated trees meets here a shape and calibre of vessel that nobody made for it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import nibabel as nib
 import numpy as np
+import SimpleITK as sitk
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from pacs_models.errors import InputError
 from pacs_models.finding import Side
 from pacs_models.imaging.geometry import apply
-from pacs_models.phantoms.canvas import Points
+from pacs_models.phantoms.angiogram import draw_angiogram
+from pacs_models.phantoms.canvas import Canvas, Points, Pose
+from pacs_models.phantoms.cta import draw_cta
 from pacs_models.phantoms.vessels import Blood
+from pacs_models.roles import Role
 
 BASILAR, FIRST_VEIN = 1, 35
 M1: dict[Side, int] = {"right": 5, "left": 7}
@@ -84,3 +88,10 @@ class RealTree:
     def _blood(self, filling: Points) -> Blood:
         vein = self.labels >= FIRST_VEIN
         return Blood(self.points, self.volume * filling * ~vein, self.volume * vein, self.volume * (filling == 0))
+
+
+def in_head(blood: Blood, seed: int, canvas: Canvas) -> dict[Role, sitk.Image]:
+    """The CTA of a head that holds these vessels. The seed alone decides its contrast timing, noise and old lesions."""
+    rng = np.random.default_rng(seed)
+    study = replace(draw_angiogram(rng, None), calcified=False)  # Plaques lie where a generated carotid would.
+    return draw_cta(canvas, rng, study, Pose(), blood).volumes
