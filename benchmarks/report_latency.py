@@ -77,9 +77,8 @@ def main():
     with torch.inference_mode():
         theirs = median_seconds(lambda: stock(tokens), REPORTS)
     ours = statistics.median(times)
-    print(
-        f"Report to SR: {ours:.2f} s, the first {times[0]:.2f} s ({', '.join(f'{k} {v:.2f}' for k, v in stages.items())})"
-    )
+    parts = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in stages.items())
+    print(f"Report to SR: {ours:.2f} s ({parts}); the first after a start {times[0]:.2f} s")
     print(f"Stock roberta-base alone: {theirs:.2f} s; ours takes {ours / theirs:.1f} times that")
 
 

@@ -2,7 +2,7 @@
 
     python -m benchmarks.stroke [--repeats 3] [--no-peer]
 
-A synthetic CTA, default settings, and the full-size `lvo` network. Its weights have had one epoch, which changes no time.
+A synthetic CTA, default settings, and the full-size `lvo` network. Its weights have had one epoch.
 """
 
 import argparse

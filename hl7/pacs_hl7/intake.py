@@ -156,7 +156,9 @@ def _report(group: Group, event: str, profile: Profile) -> Report | None:
     status = report_status(group, event, [each.status for each in written or observations], profile)
     report = Report(read_exam(group, profile), status, "", _reported_at(group, profile), machine_made)
     if status in WITHDRAWN:
-        return report
+        # It may bear the time of the first version, and yet it withdraws every version that was sent before it.
+        times = (report.reported_at, first_time(group.values("MSH-7"), profile.timezone))
+        return replace(report, reported_at=max(filter(None, times), default=None))
 
     lines = list(_lines(observations, status, profile))
     notes = read_notes(group)

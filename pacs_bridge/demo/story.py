@@ -130,7 +130,7 @@ def _patiently(bridge: "subprocess.Popen[bytes]", out: Path) -> Iterator[None]:
 
 def _scan(pacs: DemoPacs, name: str) -> DemoStudy:
     if name == "stroke-cta":
-        phantom, truth = cta_phantom(1, occlusion="M1", side="left"), "an occluded left M1"
+        phantom, truth = cta_phantom(1, occlusion="m1", side="left"), "an occluded left M1"
     else:
         phantom, truth = mri_phantom(1, roles=("t1c", "flair"), idh=0, side="right"), "an IDH-wildtype glioma"
     number, study_uid = uuid.uuid4().hex[:8].upper(), generate_uid()

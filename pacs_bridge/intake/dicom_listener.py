@@ -7,10 +7,12 @@ import time
 from contextlib import suppress
 from functools import partial
 from threading import Event
+from typing import cast
 
 from pydicom import Dataset
 from pynetdicom import AE, PYNETDICOM_IMPLEMENTATION_UID, _config, evt
 from pynetdicom.association import Association
+from pynetdicom.dimse_primitives import C_STORE
 from sqlalchemy.exc import OperationalError
 
 from pacs_bridge.intake.images import Arrival, Asked, UnusableObject, abort_open_transfers
@@ -75,7 +77,7 @@ class DicomListener:
                 connection = self.tls.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
                 connection.do_handshake()
         except OSError as error:
-            log.warning("Refused a DICOM connection from %s: %s", event.address[0], error)
+            log.warning("Refused a DICOM connection from %s: %s", event.assoc.requestor.address, error)
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
         connection.settimeout(self.settings.idle_seconds)
@@ -111,7 +113,7 @@ class DicomListener:
 
     def _store_by_pynetdicom(self, event: evt.Event) -> Dataset:
         """For the rare request whose command comes in several fragments."""
-        sent = event.request
+        sent = cast(C_STORE, event.request)
         request = StoreRequest(
             str(sent.AffectedSOPClassUID),
             str(sent.AffectedSOPInstanceUID),

@@ -11,7 +11,7 @@ import ssl
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from pynetdicom.association import Association
 
@@ -44,7 +44,7 @@ class StoreRequests:
 
     def __init__(self, association: Association, connection: socket.socket, store: Store, max_bytes: int) -> None:
         self.association, self.connection, self.store, self.max_bytes = association, connection, store, max_bytes
-        self.dul: Any = association.dul
+        self.dul = cast(Any, association.dul)
         self.handed_back, self.bytes_in_message = bytearray(), 0
         self.poll = select.poll()
         self.poll.register(connection, select.POLLIN)
@@ -53,7 +53,7 @@ class StoreRequests:
 
     def _look(self) -> bool:
         """In place of pynetdicom's look at the socket, in its own thread. True if anything came."""
-        state = self.dul.state_machine.current_state
+        state: str = self.dul.state_machine.current_state
         if not self._readable(0 if state == "Sta13" or not self.dul.event_queue.empty() else WAIT_MS):
             if state == "Sta13":  # Released or aborted: nothing is left but to close.
                 self.dul.socket.close()
@@ -88,7 +88,8 @@ class StoreRequests:
             fragments = _fragments(pdu)
             self.dul._idle_timer.restart()
         request = StoreRequest(
-            *(_string(command.get(element, b"")) for element in (SOP_CLASS, SOP_INSTANCE)),
+            sop_class=_string(command.get(SOP_CLASS, b"")),
+            sop_instance=_string(command.get(SOP_INSTANCE, b"")),
             transfer_syntax=context.transfer_syntax[0],
             mover=_string(command.get(MOVER, b"")),
             move_id=int.from_bytes(command[MOVE_ID], "little") if command.get(MOVE_ID) else None,

@@ -11,8 +11,8 @@ from pacs_bridge.cases.facts import PAUSED, load_facts
 from pacs_bridge.jobs.faults import describe, pause_after
 from pacs_bridge.jobs.results import ORU
 from pacs_bridge.pacs.interface import PeerUnavailable
-from pacs_bridge.records.database import touch
-from pacs_bridge.records.tables import Audit, Case, Mark, Progress, Result
+from pacs_bridge.records.database import marks, touch
+from pacs_bridge.records.tables import Audit, Case, Progress, Result
 from pacs_bridge.settings.peers import RisSettings
 from pacs_bridge.site import Site
 from pacs_hl7 import mllp
@@ -47,7 +47,7 @@ def _may_go(site: Site, session: Session, case: Case, result: Result) -> bool:
     elif result.outcome["demo"] and not site.settings.is_test(result.destination):
         result.finish(Progress.FAILED, "A demo model made it, and that destination is not marked `test: true`.")
     elif not result.withdrawal and (
-        result.retract or session.get(Mark, (PAUSED, result.route)) or load_facts(site, session, case).doubt
+        result.retract or result.route in marks(session, PAUSED) or load_facts(site, session, case).doubt
     ):
         result.due_at = time.time() + LOOK_AGAIN_SECONDS
         return False

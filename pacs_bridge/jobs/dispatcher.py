@@ -12,7 +12,7 @@ from pacs_bridge.cases.review import review
 from pacs_bridge.jobs.faults import describe, is_passing
 from pacs_bridge.jobs.workflows import VERBS, Jobs
 from pacs_bridge.records.database import marks
-from pacs_bridge.records.tables import Case, Event, Mark, State
+from pacs_bridge.records.tables import Case, Event, Mark, State, Work
 from pacs_bridge.site import Site
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ LEASE_SECONDS = 60  # Work that is still undone after this long is offered again
 MISSED_BEATS = 6
 BATCH = 20
 
-_tables = (Case, *VERBS)
+_tables: tuple[type[Case | Work], ...] = (Case, *VERBS)
 _earliest = union_all(*(select(func.min(table.due_at).label("at")) for table in _tables)).subquery()
 NEXT_DUE = select(func.min(_earliest.c.at))
 

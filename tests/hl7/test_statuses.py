@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import pytest
 
 from pacs_hl7.intake import read_messages
@@ -86,3 +88,8 @@ def test_document_status(event, completion, status):
 
 def test_notice_of_a_document_without_its_text_signs_nothing():
     assert read_messages(document("T09", "AU"))[0].items == ()
+
+
+def test_withdrawal_with_the_first_versions_time_counts_from_when_it_was_sent():
+    raw = oru("", status="X", time=datetime(2026, 3, 2, 9), msh={7: "20260305120000"})
+    assert read_messages(raw)[0].items[0].reported_at.replace(tzinfo=None) == datetime(2026, 3, 5, 12)
