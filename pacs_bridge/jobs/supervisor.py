@@ -21,6 +21,7 @@ def lanes_for(settings: Settings) -> list[str]:
     return [
         "dispatch",
         *sorted({route.priority for route in settings.routes if route.models or route.concepts}, reverse=True),
+        *(["harvest"] if settings.harvest and settings.harvest.schedule else []),
     ]
 
 

@@ -15,6 +15,7 @@ from threading import Thread
 
 from dbos import DBOS
 
+from pacs_bridge import housekeeping
 from pacs_bridge.jobs.analysis import warm_model
 from pacs_bridge.jobs.dispatcher import HEARTBEAT, POLL_SECONDS, Dispatcher, repeat
 from pacs_bridge.jobs.workflows import DISPATCH, ROUTINE, STAT, Jobs
@@ -24,7 +25,8 @@ from pacs_bridge.records.tables import Mark
 from pacs_bridge.site import Site
 
 log = logging.getLogger("pacs_bridge.worker")
-NICENESS = {DISPATCH: 0, STAT: 0, ROUTINE: 10}
+HARVEST = "harvest"
+NICENESS = {DISPATCH: 0, STAT: 0, ROUTINE: 10, HARVEST: 19}
 FINISH_SECONDS = 20
 
 
@@ -65,6 +67,12 @@ def work(config: Path, lane: str) -> None:
         with site.records.write() as session:
             session.merge(Mark(kind=HEARTBEAT, name=executor_id, value=time.time()))
 
+    if lane == HARVEST:  # It takes no jobs from the queues: its ledger says what is left to do.
+        from pacs_bridge.harvest.schedule import LOOK_SECONDS, Schedule
+
+        in_background(Schedule(site).attend, LOOK_SECONDS)
+        stop.wait()
+        return
     if lane != DISPATCH:
         warm_up(site, lane)
     jobs = Jobs(site, lane, executor_id)
@@ -73,6 +81,9 @@ def work(config: Path, lane: str) -> None:
         dispatcher = Dispatcher(site, jobs)
         in_background(dispatcher.dispatch, POLL_SECONDS)
         in_background(dispatcher.recover_from_dead_workers, site.settings.jobs.heartbeat_seconds)
+        in_background(partial(housekeeping.close_stale_inboxes, site), housekeeping.INBOX_SECONDS)
+        in_background(partial(housekeeping.keep_house, site), housekeeping.EVERY_SECONDS)
+        in_background(housekeeping.drop_finished_workflows, housekeeping.EVERY_SECONDS)
         for route in site.settings.routes:
             if route.poll_seconds:
                 in_background(partial(poll, site, route), route.poll_seconds)

@@ -1,0 +1,87 @@
+"""Where a study's DICOM files wait to be preprocessed. They outlast a kill, so nothing is fetched twice."""
+
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from pacs_bridge.archive import held_in, make_folder
+from pacs_bridge.intake.images import read_header
+from pacs_bridge.pacs.interface import ListedSeries, Pacs
+from pacs_bridge.pacs.settings import DimseSettings
+from pacs_bridge.site import Site
+
+
+def staging_root(site: Site) -> Path:
+    return site.archive.root / "harvest-staging"
+
+
+def inboxes(site: Site) -> list[Path]:
+    return list(site.archive.harvest_inbox("").parent.glob("*"))
+
+
+def close_inboxes(site: Site) -> None:
+    """Only for the holder of the harvest's turn. An inbox that a kill left open would swallow a clinical push."""
+    for inbox in inboxes(site):
+        _close(inbox, staging_root(site) / inbox.name)
+
+
+def comes_by_listener(site: Site) -> bool:
+    peer = site.settings.harvest and site.settings.peers[site.settings.harvest.source]
+    return isinstance(peer, DimseSettings) and peer.retrieve == "move"
+
+
+class Staging:
+    def __init__(self, site: Site, study_uid: str) -> None:
+        self.site, self.study_uid = site, study_uid
+        self.inbox = site.archive.harvest_inbox(study_uid)
+        self.folder = staging_root(site) / self.inbox.name
+
+    def put(self, part10: bytes) -> None:
+        header = read_header(part10)
+        self.site.archive.store(self.folder, str(header.SeriesInstanceUID), str(header.SOPInstanceUID), part10)
+
+    def held(self, series_uid: str) -> set[str]:
+        return held_in(self.folder, series_uid) | held_in(self.inbox, series_uid)
+
+    def has(self, series: ListedSeries) -> bool:
+        return bool(series.instances and len(self.held(series.series_uid)) >= series.instances)
+
+    def files_of(self, series_uid: str) -> list[Path]:
+        return _files(self.folder, series_uid)
+
+    def borrow_from_case(self, series: ListedSeries) -> None:
+        """As links, which cost nothing and which retention cannot take away."""
+        for path in _files(self.site.archive.images(self.study_uid), series.series_uid):
+            make_folder(self.folder)
+            with suppress(OSError):  # Then it is here already, or it is fetched.
+                (self.folder / path.name).hardlink_to(path)
+
+    def fetch(self, pacs: Pacs, series: ListedSeries) -> None:
+        make_folder(self.folder)
+        if comes_by_listener(self.site):
+            make_folder(self.inbox)
+        try:
+            pacs.retrieve(series, self, background=True)
+        finally:
+            _close(self.inbox, self.folder)
+
+    def discard(self, files: Iterable[Path] | None = None) -> None:
+        for path in list(self.folder.glob("*")) if files is None else files:
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.folder.rmdir()
+
+
+def _files(folder: Path, series_uid: str) -> list[Path]:
+    held = held_in(folder, series_uid)
+    return sorted(path for path in folder.glob("*.dcm") if path.stem.partition("_")[2] in held)
+
+
+def _close(inbox: Path, folder: Path) -> None:
+    while inbox.is_dir():  # The listener may be filing one more.
+        make_folder(folder)
+        for path in list(inbox.iterdir()):
+            shutil.move(path, folder / path.name)
+        with suppress(OSError):
+            inbox.rmdir()
