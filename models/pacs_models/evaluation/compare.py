@@ -51,7 +51,8 @@ def compare(
     conditions = [(test_set, removed) for test_set in plan.test_sets for removed in dict.fromkeys([(), *without])]
     answers: dict[tuple[str, Removed], ByRecipe] = {condition: defaultdict(list) for condition in conditions}
     versions: dict[str, dict[int, str]] = defaultdict(dict)
-    entrants, demo = [], False
+    entrants: list[Entrant] = []
+    demo = False
     for name, recipe in recipes.items():
         for seed in range(seeds):
             console.print(f"{name}, seed {seed}: run {len(entrants) * seeds + seed + 1} of {len(recipes) * seeds}.")

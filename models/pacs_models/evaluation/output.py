@@ -51,14 +51,17 @@ def as_text(result: Evaluation | Comparison) -> str:
 def _evaluation(result: Evaluation) -> Iterator[str]:
     for task in result.tasks:
         yield f"\n{task.task.name}: {count_of(task.labelled)} labelled, {task.abstained:,} abstained."
-        lines = [[METRICS[key], figure(one and one.value), interval(one)] for key, one in task.scores.metrics.items()]
+        lines = [
+            [METRICS[key], figure(one.value if one else None), interval(one)]
+            for key, one in task.scores.metrics.items()
+        ]
         yield from _aligned([["", "Value", "95% CI"], *lines])
         yield from _reasons("Abstained", task.abstentions)
         yield from map(_reader, task.readers)
         for column, groups in task.subgroups.items():
             lines = [
                 [group.value, str(group.scores.rows), str(group.abstained)]
-                + [figure(one and one.value) for one in group.scores.metrics.values()]
+                + [figure(one.value if one else None) for one in group.scores.metrics.values()]
                 for group in groups
             ]
             yield from ["", *_aligned([[column, "Scored", "Abstained", *METRICS.values()], *lines])]

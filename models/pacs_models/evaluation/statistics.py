@@ -53,7 +53,7 @@ def design_effect(residuals: Floats, patient: Indices) -> float:
         residuals = np.ones(len(patient))
     excess = np.square(np.bincount(patient, residuals)).sum() / np.square(residuals).sum() - 1
     # An excess estimated from few patients runs low and is itself uncertain, so it takes Student's t in place of z.
-    freedom = max(FEWEST_DEGREES, np.count_nonzero(np.bincount(patient)) - 1)
+    freedom = max(FEWEST_DEGREES, len(np.unique(patient)) - 1)
     return 1 + max(0.0, float(excess * (1 + 1 / freedom) * (stdtrit(freedom, 0.975) / Z95) ** 2))
 
 
@@ -62,7 +62,7 @@ def proportion(hit: Flags, patient: Indices) -> Estimate | None:
     if not len(hit):
         return None
     share = float(hit.mean())
-    pull = Z95**2 * design_effect(hit - share, patient) / len(hit)
+    pull = Z95**2 * design_effect(hit.astype(np.float64) - share, patient) / len(hit)
     centre, half = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     low, high = np.clip(np.array([centre - half, centre + half]) / (1 + pull), [0, share], [share, 1])
     return Estimate(value=share, low=low, high=high)
