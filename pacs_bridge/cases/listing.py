@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import exists, func, or_, select
+from sqlalchemy import Select, exists, func, or_, select
 from sqlalchemy.orm import Session
 
-from pacs_bridge.records.tables import Case, Document, DocumentKey, Event, Fetch, Message, Progress
+from pacs_bridge.records.tables import Case, Document, DocumentKey, Event, Fetch, Message, Progress, State
 from pacs_models.errors import InputError
 
 
@@ -21,13 +21,23 @@ def find_case(session: Session, key: str) -> Case:
     return found[0]
 
 
+def count_by_state(session: Session, at_most: int | None = None) -> dict[State, int]:
+    """Counting can stop at a number beyond which nobody cares."""
+
+    def count(state: State) -> int:
+        cases = select(Case.state).where(Case.state == state).limit(at_most).subquery()
+        return session.scalar(select(func.count()).select_from(cases)) or 0
+
+    return {state: count(state) for state in State}
+
+
 def timeline(session: Session, case: Case) -> Sequence[Event]:
     return session.scalars(select(Event).where(Event.case_id == case.id).order_by(Event.id)).all()
 
 
 def unreadable_messages(session: Session, limit: int = 20) -> Sequence[Message]:
     return session.scalars(
-        select(Message).where(Message.error.is_not(None)).order_by(Message.id.desc()).limit(limit)
+        select(Message).where(Message.error > "").order_by((Message.id + 0).desc()).limit(limit)
     ).all()
 
 
@@ -38,6 +48,15 @@ def troubled_fetches(session: Session, limit: int = 20) -> Sequence[Fetch]:
 
 def reports_without_a_study(session: Session, among_last: int = 1000) -> int:
     """Most are of other exams than ours, since a RIS feed carries them all."""
+    return session.scalar(select(func.count()).select_from(_without_a_study(among_last).subquery())) or 0
+
+
+def latest_reports_without_a_study(session: Session, limit: int = 50, among_last: int = 1000) -> Sequence[Document]:
+    lone = select(Document).where(Document.id.in_(_without_a_study(among_last)))
+    return session.scalars(lone.order_by(Document.id.desc()).limit(limit)).all()
+
+
+def _without_a_study(among_last: int) -> Select[int]:
     recent = (
         select(Document.id).where(Document.kind == "report").order_by(Document.id.desc()).limit(among_last).subquery()
     )
@@ -45,4 +64,4 @@ def reports_without_a_study(session: Session, among_last: int = 1000) -> int:
         DocumentKey.document_id == recent.c.id,
         or_(Case.study_uid == DocumentKey.key, Case.accession == DocumentKey.key),
     )
-    return session.scalar(select(func.count()).select_from(recent).where(~has_case)) or 0
+    return select(recent.c.id).where(~has_case)

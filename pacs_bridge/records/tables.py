@@ -1,13 +1,14 @@
 """The tables. Times are seconds since the epoch. A change here needs a migration."""
 
 import time
+import unicodedata
 import uuid
 from datetime import date
 from enum import StrEnum
 from typing import Annotated, Any
 
 from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, Text, UniqueConstraint
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, validates
 
 
 class State(StrEnum):
@@ -44,6 +45,12 @@ def new_uid() -> str:
     return uuid.uuid4().hex
 
 
+def name_key(name: str) -> str:
+    """A name as it is searched for: `Müller^Anna` and `muller, anna` are alike."""
+    letters = (each for each in unicodedata.normalize("NFKD", name.casefold()) if not unicodedata.combining(each))
+    return "".join(filter(str.isalnum, letters))[:200]
+
+
 Id = Annotated[int, mapped_column(primary_key=True)]
 Now = Annotated[float, mapped_column(default=time.time)]
 Words = Annotated[str, mapped_column(default="")]
@@ -67,13 +74,14 @@ class Table(DeclarativeBase):
 
 class Case(Table):
     __tablename__ = "cases"
-    __table_args__ = (Index(None, "state", "id"),)
+    __table_args__ = (Index(None, "state", "id"), Index(None, "name_key", "state", "id"), Index(None, "created_at"))
     id: Mapped[Id]
     study_uid: Mapped[str] = mapped_column(unique=True)
     accession: Mapped[Words] = mapped_column(index=True)
     patient_id: Mapped[Words] = mapped_column(index=True)
     issuer: Mapped[Words]
     patient_name: Mapped[Words]
+    name_key: Mapped[Words] = mapped_column(Text().with_variant(Text(collation="C"), "postgresql"))
     birth_date: Mapped[date | None]
     study_date: Mapped[date | None]
     description: Mapped[Words]
@@ -87,6 +95,11 @@ class Case(Table):
     revision: Mapped[Count]  # rises with every change, so that a review of older facts is thrown away
     dismissed: Mapped[Flag]
     forced: Mapped[Flag]  # a person asked for it, whatever its age
+
+    @validates("patient_name")
+    def _keep_name_key(self, _: str, name: str) -> str:
+        self.name_key = name_key(name)
+        return name
 
 
 class Transfer(Table):
@@ -195,6 +208,7 @@ class Run(Work, Table):
     """One pass of the application, for one route and destination."""
 
     __tablename__ = "runs"
+    __table_args__ = (Index(None, "route", "case_id", "id"),)
     case_id: Mapped[CaseId]
     route: Mapped[str]
     destination: Mapped[str]  # empty in shadow
@@ -207,7 +221,11 @@ class Result(Work, Table):
     """One version of what a destination is told. Its files are in the archive under its `uid`."""
 
     __tablename__ = "results"
-    __table_args__ = (UniqueConstraint("case_id", "route", "destination", "version"), Index(None, "created_at"))
+    __table_args__ = (
+        UniqueConstraint("case_id", "route", "destination", "version"),
+        Index(None, "created_at"),
+        Index(None, "progress"),
+    )
     case_id: Mapped[CaseId]
     route: Mapped[str]
     destination: Mapped[str]

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validat
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from pacs_apps.request import RoleRule
+from pacs_bridge.settings.alerts import AlertSettings
 from pacs_bridge.settings.harvest import HarvestSettings
 from pacs_bridge.settings.listeners import DicomSettings, Hl7Settings
 from pacs_bridge.settings.peers import Peer, RisSettings
@@ -36,6 +37,7 @@ class Settings(BaseSettings):
     dicom: DicomSettings = DicomSettings()
     hl7: Hl7Settings = Hl7Settings()
     web: WebSettings = WebSettings()
+    alerts: AlertSettings = AlertSettings()
     peers: dict[Name, Peer] = {}
     routes: tuple[Route, ...] = ()
     role_rules: tuple[RoleRule, ...] = ()

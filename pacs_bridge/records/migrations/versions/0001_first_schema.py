@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("patient_id", sa.Text(), nullable=False),
         sa.Column("issuer", sa.Text(), nullable=False),
         sa.Column("patient_name", sa.Text(), nullable=False),
+        sa.Column("name_key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
         sa.Column("birth_date", sa.Date(), nullable=True),
         sa.Column("study_date", sa.Date(), nullable=True),
         sa.Column("description", sa.Text(), nullable=False),
@@ -43,7 +44,9 @@ def upgrade() -> None:
         sa.UniqueConstraint("study_uid", name=op.f("uq_cases_study_uid")),
     )
     op.create_index(op.f("ix_cases_accession"), "cases", ["accession"], unique=False)
+    op.create_index(op.f("ix_cases_created_at"), "cases", ["created_at"], unique=False)
     op.create_index(op.f("ix_cases_due_at"), "cases", ["due_at"], unique=False)
+    op.create_index(op.f("ix_cases_name_key_state_id"), "cases", ["name_key", "state", "id"], unique=False)
     op.create_index(op.f("ix_cases_patient_id"), "cases", ["patient_id"], unique=False)
     op.create_index(op.f("ix_cases_state_id"), "cases", ["state", "id"], unique=False)
     op.create_index(op.f("ix_cases_updated_at"), "cases", ["updated_at"], unique=False)
@@ -204,6 +207,7 @@ def upgrade() -> None:
     op.create_index(op.f("ix_results_case_id"), "results", ["case_id"], unique=False)
     op.create_index(op.f("ix_results_created_at"), "results", ["created_at"], unique=False)
     op.create_index(op.f("ix_results_due_at"), "results", ["due_at"], unique=False)
+    op.create_index(op.f("ix_results_progress"), "results", ["progress"], unique=False)
     op.create_table(
         "runs",
         sa.Column("case_id", sa.Integer(), nullable=False),
@@ -227,6 +231,7 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_runs_case_id"), "runs", ["case_id"], unique=False)
     op.create_index(op.f("ix_runs_due_at"), "runs", ["due_at"], unique=False)
+    op.create_index(op.f("ix_runs_route_case_id_id"), "runs", ["route", "case_id", "id"], unique=False)
     op.create_table(
         "transfers",
         sa.Column("id", sa.Integer(), nullable=False),
