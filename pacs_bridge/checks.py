@@ -72,10 +72,8 @@ def _model(folder: Path) -> str:
     from pacs_models.model import load_model
 
     card = load_model(folder).card
-    return (
-        f"{card.name} {card.version} loads and answers {', '.join(head.task.name for head in card.heads)}"
-        + " (DEMO)" * card.demo
-    )
+    job = f"makes the {card.makes}" if card.makes else f"answers {', '.join(head.task.name for head in card.heads)}"
+    return f"{card.name} {card.version} loads and {job}" + " (DEMO)" * card.demo
 
 
 def _peer(site: Site, name: str) -> str:

@@ -35,9 +35,11 @@ class Site:
         return {route.name: self.cards_of(route) for route in self.settings.routes}
 
     def cards_of(self, route: Route) -> "tuple[ModelCard, ...]":
+        from pacs_models.aids import require_one_of_each
         from pacs_models.card import read_card
 
         cards = tuple(read_card(folder) for folder in route.models)
+        require_one_of_each(cards)
         real = [name for name in route.destinations if not self.settings.is_test(name)]
         if real and (demo := next((card for card in cards if card.demo), None)):
             raise InputError(

@@ -35,6 +35,7 @@ class SrStyle(Schema):
     title: Code | None = None  # by default one that OHIF shows as text
     sop_class: Literal["comprehensive_3d", "comprehensive", "enhanced"] = "comprehensive_3d"
     summary_image: bool = True
+    segmentation: bool = True  # the SEG, which not every PACS stores
 
 
 class ResultRequest(Schema):
@@ -89,4 +90,6 @@ class Outcome(Schema):
     findings: tuple[Finding, ...] = ()  # abstentions too
     results: tuple[WrittenResult, ...] = ()
     demo: bool = False  # a demo model took part
+    tumour_ml: float | None = None  # where a segmenter found one
+    synthesised: tuple[Role, ...] = ()  # contrasts that a model read, though the study lacks them
     seconds: dict[str, float] = Field(default_factory=dict)  # by stage

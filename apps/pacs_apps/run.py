@@ -10,6 +10,7 @@ from pacs_apps.operators.choose_series import ChooseSeries
 from pacs_apps.operators.classify_images import ClassifyImages
 from pacs_apps.operators.classify_report import ClassifyReport
 from pacs_apps.operators.preprocess import Preprocess
+from pacs_apps.operators.segment import Segment
 from pacs_apps.operators.write_results import WriteResults
 from pacs_apps.request import OUTCOME, Outcome, Request
 from pacs_apps.sdk import Application, CountCondition
@@ -28,13 +29,15 @@ class BridgeApplication(Application):  # type: ignore[misc]
         choose = ChooseSeries(self, CountCondition(self, 1), name="choose_series", job=job)
         build = BuildVolumes(self, name="build_volumes", job=job)
         preprocess = Preprocess(self, name="preprocess", job=job)
+        segment = Segment(self, name="segment", job=job)
         report = ClassifyReport(self, name="classify_report", job=job)
         images = ClassifyImages(self, name="classify_images", job=job)
         self.write = WriteResults(self, name="write_results", job=job)
         for source, target, port in (
             (choose, build, "readings"),
             (build, preprocess, "volumes"),
-            (preprocess, images, "prepared"),
+            (preprocess, segment, "prepared"),
+            (segment, images, "prepared"),
             (choose, images, "study"),
             (choose, report, "study"),
             (choose, self.write, "study"),

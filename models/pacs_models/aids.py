@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pacs_models.card import ModelCard
+from pacs_models.card import ModelCard, read_card
 from pacs_models.errors import InputError, UnfitInput
 from pacs_models.imaging.grid import Preprocessed
 from pacs_models.roles import ROLES, Role
@@ -27,6 +28,13 @@ def require_one_of_each(cards: Iterable[ModelCard]) -> None:
     made = [card.makes for card in cards if card.makes]
     if twice := next((what for what in made if made.count(what) > 1), None):
         raise InputError(f"Two of the models make the {twice}. Give one of them.")
+
+
+def require_aids(folders: Iterable[Path]) -> None:
+    cards = {folder: read_card(folder) for folder in folders}
+    if idle := [folder for folder, card in cards.items() if not card.makes]:
+        raise InputError(f"{idle[0]} is neither a segmenter nor a synthesiser.")
+    require_one_of_each(cards.values())
 
 
 def reads_tumours(card: ModelCard) -> bool:

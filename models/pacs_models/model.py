@@ -1,7 +1,7 @@
 """A model folder, loaded and ready to answer."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from scipy.special import expit
 
-from pacs_models.aids import MASS_SHOWN, NO_TUMOUR, NOTHING_SHOWS_A_MASS, Aids
+from pacs_models.aids import MASS_SHOWN, NO_TUMOUR, NOTHING_SHOWS_A_MASS, Aids, require_aids
 from pacs_models.card import Head, ModelCard, read_card
 from pacs_models.dataset import Dataset
 from pacs_models.errors import InputError, NotApplicable, UnfitInput
@@ -34,12 +34,6 @@ class Model:
     card: ModelCard
     network: Network
     aids: Aids = Aids()  # noqa: RUF009
-
-    def aided_by(self, folders: Sequence[Path]) -> "Model":
-        """With a segmenter, synthesisers or both to complete each sample."""
-        if idle := [folder for folder in folders if not read_card(folder).makes]:
-            raise InputError(f"{idle[0]} is neither a segmenter nor a synthesiser.")
-        return replace(self, aids=Aids.among([load_model(folder) for folder in folders]))
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -157,7 +151,12 @@ def require_current_preprocessing(card: ModelCard, folder: Path) -> None:
         )
 
 
-def load_model(folder: Path, *, fast: bool = True) -> Model:
+def load_aids(folders: Sequence[Path]) -> Aids:
+    require_aids(folders)
+    return Aids.among([load_model(folder) for folder in dict.fromkeys(folders)])
+
+
+def load_model(folder: Path, *, fast: bool = True, aids: Sequence[Path] = ()) -> Model:
     """Needs no internet. With `fast` off, the network stays exactly as it was trained."""
     card = read_card(folder)
     require_current_preprocessing(card, folder)
@@ -171,4 +170,4 @@ def load_model(folder: Path, *, fast: bool = True) -> Model:
     network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
     if fast:
         network.for_inference()
-    return Model(folder, card, network)
+    return Model(folder, card, network, load_aids(aids))

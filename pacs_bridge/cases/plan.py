@@ -93,7 +93,9 @@ class Track:
     def _reads_reports(self) -> bool:
         """An image model reads the report too, where only that can say whether its task applies."""
         return self.route.concepts or any(
-            card.source == "report" or any(head.task.population == "untreated_mass" for head in card.heads)
+            card.source == "report"
+            or card.makes == "mask"
+            or any(head.task.population == "untreated_mass" for head in card.heads)
             for card in self.cards
         )
 

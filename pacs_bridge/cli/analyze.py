@@ -19,7 +19,7 @@ def analyze(
     *,
     report: Annotated[Path | None, typer.Option(help="The study's report: UTF-8 text, or HL7.")] = None,
     model: Annotated[list[Path] | None, typer.Option(help="A model folder. Repeat it for several.")] = None,
-    out: Annotated[Path, typer.Option(help="Where the SR, the summary image and summary.png go.")],
+    out: Annotated[Path, typer.Option(help="Where the DICOM result and summary.png go.")],
     profile: Annotated[Path | None, typer.Option(help="A site's HL7 profile, for an HL7 report.")] = None,
     concepts: Annotated[bool, typer.Option("--concepts", help="Also state the report's concepts in the SR.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
@@ -53,10 +53,15 @@ def _request(
     from pacs_apps.request import Request
     from pacs_bridge.cli._report_file import read_report
     from pacs_bridge.matching import StudyIdentity
+    from pacs_models.aids import require_one_of_each
     from pacs_models.card import read_card
     from pacs_models.errors import InputError
 
-    sources = {read_card(folder).source for folder in models}
+    cards = [read_card(folder) for folder in models]
+    require_one_of_each(cards)
+    sources = {card.source for card in cards}
+    if cards and not concepts and not any(card.heads or card.makes == "mask" for card in cards):
+        raise InputError("None of these models answers a task or outlines a tumour.")
     if study is None and report is None:
         raise InputError("Give a study folder, --report FILE, or both.")
     if concepts and not (study and report):
@@ -77,16 +82,25 @@ def _request(
 
 
 def _show(outcome: "Outcome", cards: "list[ModelCard]", out: Path) -> None:
+    from pacs_apps.analysis.gate import SEGMENTATION
     from pacs_apps.results import wording
     from pacs_apps.results.content import Answer
 
-    heads = {(card.name, card.version, head.task.name): (card, head) for card in cards for head in card.heads}
+    heads = {
+        (card.name, card.version, head.task.name): (card, head)
+        for card in cards
+        for head in card.heads or [SEGMENTATION]
+    }
     if outcome.demo:
         typer.echo(wording.DEMO)
     for finding in outcome.findings:
         typer.echo(wording.summary(Answer(*heads[finding.model, finding.model_version, finding.task], finding)))
         for quote in finding.evidence:
             typer.echo(f'    "{wording.one_line(quote)}"')
+    if outcome.tumour_ml is not None:
+        typer.echo(f"{wording.WHOLE_TUMOUR}: {wording.millilitres(outcome.tumour_ml)} (predicted).")
+    for role in outcome.synthesised:
+        typer.echo(f"The {wording.ROLE_NAMES[role]} was synthetic.")
     typer.echo(wording.DISCLAIMER)
     if outcome.results:
         typer.echo(f"Wrote {', '.join(outcome.results[0].files)} and summary.png to {out}.")

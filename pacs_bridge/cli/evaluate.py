@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pacs_bridge.cli.train import Cache, Data, open_dataset
+from pacs_bridge.cli.train import AidFolders, Cache, Data, open_dataset
 
 if TYPE_CHECKING:
     from pacs_models.evaluation.results import Comparison, Evaluation
@@ -44,6 +44,7 @@ def evaluate(
         bool, typer.Option("--skip-seen", help="Leave out the patients that the model has seen, rather than stop.")
     ] = False,
     gate: Gate = True,
+    aids: AidFolders = None,
     cache: Cache = None,
     as_json: AsJson = False,
 ) -> None:
@@ -53,7 +54,14 @@ def evaluate(
     dataset = open_dataset(data, cache)
     out.mkdir(parents=True, exist_ok=True)
     result = evaluate(
-        model, dataset, tasks=_names(task), by=by or (), readers=readers or (), skip_seen=skip_seen, gate=gate
+        model,
+        dataset,
+        tasks=_names(task),
+        by=by or (),
+        readers=readers or (),
+        skip_seen=skip_seen,
+        gate=gate,
+        aids=aids or (),
     )
     _finish(result, out, as_json)
 
@@ -79,6 +87,7 @@ def compare(
     readers: Readers = None,
     timing: Annotated[bool, typer.Option("--timing", help="Time preprocessing and inference per patient.")] = False,
     gate: Gate = True,
+    aids: AidFolders = None,
     cache: Cache = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Train every model in the folder anew.")] = False,
     as_json: AsJson = False,
@@ -107,6 +116,7 @@ def compare(
         readers=readers or (),
         timing=timing,
         gate=gate,
+        aids=aids or (),
         overwrite=overwrite,
     )
     _finish(result, out, as_json)

@@ -15,6 +15,9 @@ Data = Annotated[Path, typer.Option(help="The dataset's table: CSV, TSV or xlsx.
 Cache = Annotated[
     Path | None, typer.Option(help="Where native images are kept once preprocessed; by default beside the table.")
 ]
+AidFolders = Annotated[
+    list[Path] | None, typer.Option("--aid", help="A segmenter or synthesiser that completes each row. Repeatable.")
+]
 Settings = Annotated[list[str] | None, typer.Option("--set", help="Change the recipe, as in training.epochs=5.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model or an unfinished run in the folder.")]
 
@@ -83,6 +86,7 @@ def predict(
     data: Data,
     out: Annotated[Path, typer.Option(help="The CSV to write, with a line for each row and task.")],
     evidence: Annotated[bool, typer.Option("--evidence", help="Add the sentences that drove each prediction.")] = False,
+    aids: AidFolders = None,
     cache: Cache = None,
 ) -> None:
     """Apply a model to every row of a dataset."""
@@ -101,7 +105,7 @@ def predict(
 
     from pacs_models.model import load_model
 
-    answers = load_model(model).predict_dataset(dataset, evidence=evidence)
+    answers = load_model(model, aids=aids or ()).predict_dataset(dataset, evidence=evidence)
     lines = [
         {"id": row.id} | finding.row() | ({"evidence": "\n".join(finding.evidence)} if evidence else {})
         for row, findings in zip(dataset.rows, answers, strict=True)

@@ -26,7 +26,9 @@ def add_result(session: Session, track: Track, run: Run, outcome: Outcome, uid: 
         (each.task, each.model_version, each.label, round(each.probability or 0, 2), each.side, each.reason)
         for each in outcome.findings
     ]
-    content = digest(findings, report_digest, track.facts.filing_id, run.withdrawal)
+    content = digest(
+        findings, outcome.tumour_ml, outcome.synthesised, report_digest, track.facts.filing_id, run.withdrawal
+    )
     if not outcome.results or (track.current and track.current.content == content):
         return False
     earlier = [session.get_one(Result, each.id) for each in track.results]

@@ -7,6 +7,8 @@ from pacs_apps.analysis.plan import Reading
 from pacs_apps.analysis.study import Study
 from pacs_apps.results.content import Answer
 from pacs_apps.results.picture import picture_of
+from pacs_models.errors import UnfitInput
+from pacs_models.imaging.grid import Preprocessed
 from pacs_models.sample import Sample
 
 
@@ -21,15 +23,18 @@ def classify_report(job: Job, study: Study) -> list[Answer]:
 
 
 def classify_images(job: Job, study: Study, prepared: list[Prepared]) -> list[Reading]:
-    readings = []
-    for reading, images in prepared:
-        if images is not None:
-            findings = tuple(reading.model.predict([Sample(job.text, images, study.age)])[0])
-            picture = picture_of(images, reading.series)
-            if reading.entry:
-                # What the gate said of this report must not answer for the next one.
-                applied = {head.task.name for head in reading.open_heads}
-                cache.keep(reading.entry, tuple(finding for finding in findings if finding.task in applied), picture)
-            reading = reading.answered(findings, picture)
-        readings.append(reading)
-    return readings
+    return [reading if images is None else _classified(job, study, reading, images) for reading, images in prepared]
+
+
+def _classified(job: Job, study: Study, reading: Reading, images: Preprocessed) -> Reading:
+    try:
+        filled = job.aids.filled(reading.model.card, images)
+    except UnfitInput as error:
+        return reading.unfit(str(error))
+    findings = tuple(reading.model.predict([Sample(job.text, filled, study.age, reading.mask)])[0])
+    picture = picture_of(images, reading.series)
+    if reading.entry:
+        # What the gate said of this report must not answer for the next one.
+        applied = {head.task.name for head in reading.open_heads}
+        cache.keep(reading.entry, tuple(finding for finding in findings if finding.task in applied), picture)
+    return reading.answered(findings, picture)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pacs_apps.request import Request
+from pacs_models.aids import Aids
 
 if TYPE_CHECKING:
     from pacs_models.model import Model
@@ -22,6 +23,10 @@ class Job:
     @property
     def text(self) -> str | None:
         return self.request.report.text if self.request.report else None
+
+    @property
+    def aids(self) -> Aids:
+        return Aids.among([] if self.request.withdraw else self.models)
 
     def models_of(self, source: str) -> "list[Model]":
         return [] if self.request.withdraw else [model for model in self.models if model.card.source == source]

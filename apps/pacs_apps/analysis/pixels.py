@@ -70,4 +70,4 @@ def _keep_quality(folder: Path | None, result: Preprocessed | UnfitInput) -> Non
         files.write_refusal(folder, result)
     else:
         quality_picture.draw(result, folder / QUALITY_PICTURE)
-        files._write_quality(folder, passed=True, reason="", scores=result.scores)
+        files.write_scores(folder, result)

@@ -4,16 +4,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pacs_apps.analysis import cache
+from pacs_apps.analysis.gate import SEGMENTATION, gated, why_no_tumour_task
 from pacs_apps.analysis.job import Job
 from pacs_apps.analysis.study import Study
-from pacs_apps.results.content import Answer, Picture
-from pacs_apps.results.wording import ROLE_NAMES, closed
+from pacs_apps.results.content import Answer, Outline, Picture, Synthetic
+from pacs_apps.results.wording import ROLE_NAMES, closed, sentence_case
 from pacs_apps.series import Series, meant_as_cta
-from pacs_models.card import Head, ModelCard
+from pacs_models.aids import MASS_SHOWN, reads_tumours
+from pacs_models.card import Head
 from pacs_models.errors import NotApplicable, UnfitInput
 from pacs_models.finding import Finding
 from pacs_models.roles import Role
+from pacs_models.sample import NO_MASK
 from pacs_models.text.population import require_population
 
 if TYPE_CHECKING:
@@ -25,66 +31,119 @@ class Reading:
     """One image model's reading of the study. It is open until each head has a finding."""
 
     model: "Model"
-    series: dict[Role, Series]
+    series: dict[Role, Series]  # with those from which its synthetic contrasts are made
+    synthetic: tuple[Synthetic, ...] = ()
     findings: tuple[Finding, ...] = ()
     picture: Picture | None = None
+    outline: Outline | None = None  # the segmenter's
+    mask: NDArray[np.bool_] | None = None  # the tumour on the standard grid, once the segmenter has run
     entry: Path | None = None  # in the cache
+
+    @property
+    def segments(self) -> bool:
+        return self.model.card.makes == "mask"
+
+    @property
+    def heads(self) -> tuple[Head, ...]:
+        return (SEGMENTATION,) if self.segments else self.model.card.heads
 
     @property
     def open_heads(self) -> list[Head]:
         settled = {finding.task for finding in self.findings}
-        return [head for head in self.model.card.heads if head.task.name not in settled]
+        return [head for head in self.heads if head.task.name not in settled]
 
     @property
     def answers(self) -> list[Answer]:
+        """Of the heads that are settled."""
         by_task = {finding.task: finding for finding in self.findings}
-        return [Answer(self.model.card, head, by_task[head.task.name]) for head in self.model.card.heads]
+        return [Answer(self.model.card, h, by_task[h.task.name]) for h in self.heads if h.task.name in by_task]
 
-    def answered(self, findings: tuple[Finding, ...], picture: Picture | None = None) -> "Reading":
+    def answered(
+        self, findings: tuple[Finding, ...], picture: Picture | None = None, outline: Outline | None = None
+    ) -> "Reading":
         wanted = {head.task.name for head in self.open_heads}
-        fresh = tuple(finding for finding in findings if finding.task in wanted)
-        return replace(self, findings=self.findings + fresh, picture=picture) if fresh else self
+        if not (fresh := tuple(finding for finding in findings if finding.task in wanted)):
+            return self
+        return replace(self, findings=self.findings + fresh, picture=picture or self.picture, outline=outline)
 
     def unfit(self, cause: str) -> "Reading":
         return self.answered(tuple(self.model.card.abstain(head, "not_analysed", cause) for head in self.open_heads))
 
+    def gated(self, job: Job, segmenter: "Reading") -> "Reading":
+        """After the segmenter's reading is settled."""
+        card, [found] = self.model.card, segmenter.findings
+        if not reads_tumours(card):
+            return self
+        reading = replace(self, mask=segmenter.mask)
+        if card.needs_mask and found.abstained:
+            reading = reading.unfit(f"{NO_MASK} {sentence_case(found.reason)}")
+        if not (reason := why_no_tumour_task(found, job.text)):
+            return reading
+        tumour_heads = (head for head in card.heads if head.task.population == "untreated_mass")
+        reading = replace(reading, findings=tuple(gated(answer, reason).finding for answer in reading.answers))
+        return reading.answered(tuple(card.abstain(head, "not_applicable", reason) for head in tumour_heads))
+
 
 def plan(job: Job, study: Study) -> list[Reading]:
-    return [_reading(job, study, model) for model in job.models_of("images")]
+    readings = [_recalled(job, study, _reading(job, study, m)) for m in job.models_of("images") if m.card.heads]
+    if job.aids.segmenter is None:
+        return readings
+    fresh = _reading(job, study, job.aids.segmenter)
+    segmenter = _recalled(job, study, fresh)
+    if segmenter.open_heads:
+        return [segmenter, *readings]
+    readings = [reading.gated(job, segmenter) for reading in readings]
+    # The cache holds the outline on the source series, and a classifier reads it on the grid.
+    wanted = segmenter.outline and any(one.open_heads and reads_tumours(one.model.card) for one in readings)
+    return [replace(fresh, entry=segmenter.entry) if wanted else segmenter, *readings]
 
 
 def _reading(job: Job, study: Study, model: "Model") -> Reading:
-    card = model.card
-    series = {role: study.roles[role] for role in card.roles if role in study.roles}
+    card, aids = model.card, job.aids
+    synthetic = tuple(
+        Synthetic(role, maker.card, tuple(source for source in maker.card.roles if source in study.roles))
+        for role, maker in aids.stand_ins(card, study.roles).items()
+    )
+    reading = Reading(model, {role: study.roles[role] for role in aids.roles_read(card, study.roles)}, synthetic)
+    text = job.text or (MASS_SHOWN if aids.segmenter else None)
     abstentions = []
-    for head in card.heads:
+    for head in reading.heads:
         try:
-            _require_input(job, study, card, head)
+            require_population(head.task.population, text, study.age)
+            _require_input(job, study, reading)
         except NotApplicable as reason:
             abstentions.append(card.abstain(head, "not_applicable", str(reason)))
         except UnfitInput as cause:
             abstentions.append(card.abstain(head, "not_analysed", str(cause)))
-    reading = Reading(model, series, tuple(abstentions))
+    return reading.answered(tuple(abstentions))
+
+
+def _recalled(job: Job, study: Study, reading: Reading) -> Reading:
     if not reading.open_heads or job.request.cache is None:
         return reading
-    entry = job.request.cache / cache.entry_name(card, series)
-    return replace(reading, entry=entry).answered(*cache.recall(entry))
+    sources = [reading]
+    if reading.model.card.needs_mask and job.aids.segmenter:
+        sources.append(_reading(job, study, job.aids.segmenter))
+    cards = [card for one in sources for card in (one.model.card, *(made.card for made in one.synthetic))]
+    name = cache.entry_name(cards, {role: series for one in sources for role, series in one.series.items()})
+    return replace(reading, entry=job.request.cache / name).answered(*cache.recall(job.request.cache / name))
 
 
-def _require_input(job: Job, study: Study, card: ModelCard, head: Head) -> None:
-    require_population(head.task.population, job.text, study.age)
+def _require_input(job: Job, study: Study, reading: Reading) -> None:
     if study.subject is None:
         raise UnfitInput("No images were given.")
-    unfinished = job.request.unfinished
-    if not card.accepts(set(study.roles)):
+    card, unfinished = reading.model.card, job.request.unfinished
+    present = {*study.roles, *(made.role for made in reading.synthetic)}
+    if not card.accepts(present):
         if "cta" in card.roles and not meant_as_cta(study.series, job.request.order):
             raise NotApplicable("The study is not a CT angiogram of the head.")
-        missing = [role for role in card.roles if role not in study.roles]
+        missing = [role for role in card.roles if role not in present]
         needed = [role for role in missing if role not in card.optional_roles] or missing
         lack = f"The study has no usable {' or '.join(ROLE_NAMES[role] for role in needed)} series."
         causes = dict.fromkeys(closed(unfinished[series.uid]) for series in study.series if series.uid in unfinished)
         raise UnfitInput(" ".join((lack, *causes)))
-    for role in card.roles:
-        if role in study.roles and study.roles[role].uid in unfinished:
-            cause = closed(unfinished[study.roles[role].uid])
-            raise UnfitInput(f"The {ROLE_NAMES[role]} series may be incomplete: {cause}")
+    for role, series in reading.series.items():
+        if series.uid in unfinished:
+            raise UnfitInput(f"The {ROLE_NAMES[role]} series may be incomplete: {closed(unfinished[series.uid])}")
+    if card.needs_mask and job.aids.segmenter is None:
+        raise UnfitInput(NO_MASK)

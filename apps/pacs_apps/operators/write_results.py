@@ -1,4 +1,4 @@
-"""Writes an SR and a summary image for each destination."""
+"""Writes the result for each destination."""
 
 from typing import Any
 

@@ -22,7 +22,7 @@ def secondary_capture(content: Content) -> Dataset:
         coordinate_system="PATIENT",
         patient_orientation=("L", "P"),
         study_instance_uid=content.subject.StudyInstanceUID,
-        **new_instance(content, image=True),
+        **new_instance(content, "summary"),
     )
     capture.copy_patient_and_study_information(content.subject)
     capture.PatientOrientation = None  # It is a page; a viewer's own letters would sit beside the text.

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from pydicom import Dataset
 
 from pacs_apps.request import SourceReport
 from pacs_apps.series import Series
+from pacs_apps.series.stacks import Stack
+from pacs_apps.series.weighting import stack_for
 from pacs_models.card import Head, ModelCard
 from pacs_models.finding import Finding, Side
 from pacs_models.roles import Role
@@ -47,6 +51,29 @@ class Picture:
 
     role: Role
     image: Image.Image
+    tumour: Image.Image | None = None  # white on black, of the same size
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    role: Role  # of the series that it lies on
+    millilitres: float
+    slices: NDArray[np.bool_]  # [slices, rows, columns] of that series' `source_stack`
+
+
+@dataclass(frozen=True)
+class Synthetic:
+    """A contrast that was not acquired, and the model that made a stand-in for it."""
+
+    role: Role
+    card: ModelCard
+    sources: tuple[Role, ...]
+
+
+def source_stack(series: Series, role: Role) -> Stack:
+    stack = stack_for(series, role)
+    assert stack is not None  # or no volume would have been built
+    return stack
 
 
 @dataclass(frozen=True)
@@ -64,10 +91,13 @@ class Content:
     report: SourceReport | None = None
     inputs: tuple[tuple[Role, Series], ...] = ()
     picture: Picture | None = None
+    segmenter: Answer | None = None  # it found a tumour, or could not look
+    outline: Outline | None = None
+    synthetic: tuple[Synthetic, ...] = ()
 
     @property
     def retraction(self) -> bool:
-        return not self.answers and not self.concepts
+        return not (self.answers or self.concepts or self.outline)
 
     @property
     def cards(self) -> list[ModelCard]:

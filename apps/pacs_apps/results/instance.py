@@ -1,8 +1,8 @@
-"""What the SR and the summary image have in common as DICOM instances."""
+"""What the objects of a result have in common as DICOM instances."""
 
 import re
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Literal
 
 from pydicom import Dataset
 from pydicom.uid import generate_uid
@@ -14,6 +14,7 @@ SOFTWARE_VERSION = version("pacs-bridge")
 _DEMO = "DEMO "
 _RETRACTION = re.compile(r" withdrawn \S+ \S+$")
 _FIRST_SERIES = 9000  # after the scanner's own
+_FIRST_OUTLINE = 8900
 
 
 def fit(text: str, size: int = 64) -> str:
@@ -29,14 +30,15 @@ def is_retraction(result: Dataset) -> bool:
     return _RETRACTION.search(str(result.get("SeriesDescription", ""))) is not None
 
 
-def new_instance(content: Content, *, image: bool) -> dict[str, Any]:
+def new_instance(content: Content, kind: Literal["", "summary", "outline"] = "") -> dict[str, Any]:
     """highdicom's arguments for the only instance of a new series. Viewers show just the first SR of a series."""
-    start = (_DEMO if content.demo else "") + ("AI summary" if image else "AI")
+    start = f"{_DEMO if content.demo else ''}AI {kind}".rstrip()
+    number = _FIRST_SERIES + 2 * content.version - (kind == "summary")
     end = f"v{content.version}{' withdrawn' if content.retraction else ''} {content.time:%Y-%m-%d %H:%M}"
     return {
         "series_instance_uid": generate_uid(),
         "sop_instance_uid": generate_uid(),
-        "series_number": _FIRST_SERIES + 2 * content.version - image,
+        "series_number": _FIRST_OUTLINE + content.version if kind == "outline" else number,
         "instance_number": 1,
         "series_description": fit(f"{start} {fit(content.route, 62 - len(start + end))} {end}"),
         "series_date": content.time.date(),

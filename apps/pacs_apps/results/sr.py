@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
+from typing import Any
 
 import highdicom as hd
 from pydicom import Dataset
@@ -13,6 +14,7 @@ from pacs_apps.request import SrStyle
 from pacs_apps.results import MANUFACTURER, wording
 from pacs_apps.results.content import Answer, Content
 from pacs_apps.results.instance import fit, new_instance
+from pacs_apps.results.seg import TRACKING_ID, reference_to
 from pacs_apps.series.frames import Frame
 from pacs_models import tasks
 from pacs_models.text.concept import Concept
@@ -43,17 +45,24 @@ _SIDES = {"left": codes.SCT.Left, "right": codes.SCT.Right, "bilateral": codes.S
 _BRAIN = Code("12738006", "SCT", "Brain")
 _PERCENT = Code("%", "UCUM", "%")
 _MM = Code("mm", "UCUM", "mm")
+_ML = Code("mL", "UCUM", "mL")
 _DEVICE_UID = generate_uid(entropy_srcs=[MANUFACTURER])
 
 
-def structured_report(content: Content, style: SrStyle, evidence: Sequence[Sequence[Frame]]) -> Dataset:
+def structured_report(
+    content: Content, style: SrStyle, evidence: Sequence[Sequence[Frame]], seg: Dataset | None = None
+) -> Dataset:
     """`evidence` holds the source images, by series."""
     device = hd.sr.DeviceObserverIdentifyingAttributes(uid=_DEVICE_UID, name=MANUFACTURER)
     text = (
         hd.sr.TextContentItem(_HEADINGS[sentence.kind], sentence.text, "CONTAINS")
         for sentence in wording.sentences(content)
     )
-    groups = [*map(_answer_group, content.answers), *map(_concept_group, content.concepts)]
+    groups = [
+        *map(_answer_group, content.answers),
+        *_outline_group(content, seg),
+        *map(_concept_group, content.concepts),
+    ]
     root = hd.sr.ContainerContentItem(_title(content, style), is_content_continuous=False, template_id="1500")
     root.ContentSequence = [
         *hd.sr.LanguageOfContentItemAndDescendants(hd.sr.templates.DEFAULT_LANGUAGE),
@@ -67,18 +76,19 @@ def structured_report(content: Content, style: SrStyle, evidence: Sequence[Seque
     nameless = deepcopy(content.subject)
     nameless.PatientName = nameless.ReferringPhysicianName = ""
     document: Dataset = _DOCUMENTS[style.sop_class](
-        evidence=[nameless],
+        evidence=[nameless, *([seg] if seg else [])],
         content=root,
         is_complete=True,
         is_final=True,
         previous_versions=None if content.predecessor is None else [content.predecessor],
         coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(SCHEME, name="pacs-bridge local codes")],
-        **new_instance(content, image=False),
+        **new_instance(content),
     )
     document.copy_patient_and_study_information(content.subject)
-    del document.CurrentRequestedProcedureEvidenceSequence
+    for stand_in in ("CurrentRequestedProcedureEvidenceSequence", "PertinentOtherEvidenceSequence"):
+        document.pop(stand_in, None)
     if evidence:
-        document.CurrentRequestedProcedureEvidenceSequence = [_references(content.subject, evidence)]
+        document.CurrentRequestedProcedureEvidenceSequence = [_references(content.subject, evidence, seg)]
     return document
 
 
@@ -97,7 +107,7 @@ def _title(content: Content, style: SrStyle) -> Code:
     """Never 126000 by default: without coordinates OHIF shows that as a black viewport."""
     if style.title:
         return _code(style.title)
-    if any(answer.task.population == "untreated_mass" for answer in content.answers):
+    if content.outline or any(answer.task.population == "untreated_mass" for answer in content.answers):
         title: Code = codes.DCM.OncologyMeasurementReport
         return title
     return Code("AI-RESULT", SCHEME, "AI Result")
@@ -134,6 +144,29 @@ def _answer_group(answer: Answer) -> Dataset:
     )
 
 
+def _outline_group(content: Content, seg: Dataset | None) -> list[Dataset]:
+    """TID 1411 where there is a SEG to refer to."""
+    if content.outline is None or content.segmenter is None:
+        return []
+    card, task = content.segmenter.card, content.segmenter.task
+    parts: dict[str, Any] = {
+        "finding_type": _code(task.positive.code),
+        "finding_sites": [hd.sr.FindingSite(_code(task.site))],
+        "algorithm_id": hd.sr.AlgorithmIdentification(card.name, card.version),
+        "measurements": [hd.sr.Measurement(codes.SCT.Volume, round(content.outline.millilitres, 1), _ML)],
+    }
+    if seg is None:
+        return [_group(TRACKING_ID, **parts)]
+    source = hd.sr.SourceSeriesForSegmentation(seg.ReferencedSeriesSequence[0].SeriesInstanceUID)
+    group: Dataset = hd.sr.VolumetricROIMeasurementsAndQualitativeEvaluations(
+        hd.sr.TrackingIdentifier(uid=seg.SegmentSequence[0].TrackingUID, identifier=TRACKING_ID),
+        referenced_segment=hd.sr.ReferencedSegment(seg.SOPClassUID, seg.SOPInstanceUID, 1, source_series=source),
+        **parts,
+    )[0]
+    group.ContinuityOfContent = "SEPARATE"
+    return [group]
+
+
 def _concept_group(concept: Concept) -> Dataset:
     site = _code(concept.anatomy_code) if concept.anatomy_code else _BRAIN
     state = _STATES[wording.concept_state(concept)]
@@ -160,19 +193,21 @@ def _container(name: Code, items: Iterable[Dataset]) -> Dataset:
     return container
 
 
-def _references(subject: Dataset, evidence: Sequence[Sequence[Frame]]) -> Dataset:
+def _references(subject: Dataset, evidence: Sequence[Sequence[Frame]], seg: Dataset | None) -> Dataset:
+    by_series = {
+        frames[0].acquisition.series_uid: [reference_to(one) for one in {f.instance_uid: f for f in frames}.values()]
+        for frames in evidence
+    }
+    if seg:
+        instance = Dataset()
+        instance.ReferencedSOPClassUID, instance.ReferencedSOPInstanceUID = seg.SOPClassUID, seg.SOPInstanceUID
+        by_series[seg.SeriesInstanceUID] = [instance]
     study = Dataset()
     study.StudyInstanceUID = subject.StudyInstanceUID
     study.ReferencedSeriesSequence = []
-    for frames in evidence:
+    for uid, instances in by_series.items():
         series = Dataset()
-        series.SeriesInstanceUID = frames[0].acquisition.series_uid
-        series.ReferencedSOPSequence = []
-        for frame in {frame.instance_uid: frame for frame in frames}.values():
-            instance = Dataset()
-            instance.ReferencedSOPClassUID = frame.acquisition.sop_class
-            instance.ReferencedSOPInstanceUID = frame.instance_uid
-            series.ReferencedSOPSequence.append(instance)
+        series.SeriesInstanceUID, series.ReferencedSOPSequence = uid, instances
         study.ReferencedSeriesSequence.append(series)
     return study
 

@@ -2,7 +2,7 @@
 
 import re
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageChops, ImageFilter, ImageOps
 from pydicom import Dataset
 
 from pacs_apps.results import wording
@@ -29,17 +29,19 @@ _IDENTIFYING = re.compile(
 
 
 def draw_summary(content: Content) -> Image.Image:
-    canvas = Canvas(WIDTH, 1400 + 480 * len(content.answers), _PAGE)
+    canvas = Canvas(WIDTH, 1800 + 480 * len(content.answers), _PAGE)
     _heading(canvas, content)
     x, y = (PICTURE_BOX[2] + 28 if content.picture else MARGIN), PICTURE_BOX[1]
     notices = [wording.closed(content.note)] if content.note.strip() else []
-    for notice in (*notices, *wording.disagreements(content)):
+    for notice in (*notices, *wording.disagreements(content), *map(wording.synthetic, content.synthetic)):
         y = canvas.paragraph(x, y, WIDTH - MARGIN - x, without_identifiers(notice, content.subject), 24, _CAUTION, 3)
         y += _GAP
     if content.retraction:
         y = _card(canvas, x, y, _retraction(content), _CAUTION)
     for answer in content.answers:
         y = _card(canvas, x, y, _answer(answer, content, WIDTH - MARGIN - x - 2 * _PAD), _colour(answer))
+    if content.segmenter:
+        y = _card(canvas, x, y, _outline(content, WIDTH - MARGIN - x - 2 * _PAD), _CAUTION)
     if content.concepts:
         y = _card(canvas, x, y, _concepts(content, WIDTH - MARGIN - x - 2 * _PAD), _CALM)
     if content.picture:
@@ -130,6 +132,15 @@ def _gauge(face: Canvas, y: int, answer: Answer, colour: str) -> int:
     return y + 64
 
 
+def _outline(content: Content, width: int) -> Image.Image:
+    assert content.segmenter
+    if content.outline is None:
+        return _answer(content.segmenter, content, width)
+    face = Canvas(width, 200, _CARD)
+    y = face.paragraph(0, 0, width, f"{wording.WHOLE_TUMOUR}, as outlined", 21, _SOFT)
+    return face.down_to(face.paragraph(0, y, width, wording.millilitres(content.outline.millilitres), 40, _INK))
+
+
 def _retraction(content: Content) -> Image.Image:
     width = WIDTH - 2 * MARGIN - 2 * _PAD
     face = Canvas(width, 700, _CARD)
@@ -157,7 +168,11 @@ def _picture(canvas: Canvas, content: Content) -> None:
     role, centre = content.picture.role, (left + right) // 2
     view = ImageOps.contain(content.picture.image, (right - left - 72, bottom - top - 92), Image.Resampling.BICUBIC)
     middle = top + (bottom - top - 16) // 2
-    canvas.image.paste(view, (centre - view.width // 2, middle - view.height // 2))
+    corner = (centre - view.width // 2, middle - view.height // 2)
+    canvas.image.paste(view, corner)
+    if content.picture.tumour:
+        inside = content.picture.tumour.resize(view.size, Image.Resampling.BICUBIC).point([0] * 128 + [255] * 128)
+        canvas.image.paste(_CAUTION, corner, ImageChops.subtract(inside.filter(ImageFilter.MaxFilter(5)), inside))
     canvas.draw.rounded_rectangle(PICTURE_BOX, 10, outline=_TRACK)
     suspect = {a.side for a in content.answers if a.card.source == "images" and _colour(a) == URGENT}
     for side, letter, x, edge in (("right", "R", left + 22, left + 42), ("left", "L", right - 22, right - 42)):
@@ -169,7 +184,8 @@ def _picture(canvas: Canvas, content: Content) -> None:
             tab = (centre + edge) // 2
             canvas.draw.rounded_rectangle((tab - 76, upper - 17, tab + 76, upper + 17), 8, URGENT)
             canvas.label(tab, upper - 1, "Suspect side", 21, _PAGE, "mm")
-    caption = _CAPTIONS.get(role, f"{wording.sentence_case(wording.ROLE_NAMES[role])}, most asymmetric axial slice")
+    which = "axial slice with most tumour" if content.picture.tumour else "most asymmetric axial slice"
+    caption = _CAPTIONS.get(role, f"{wording.sentence_case(wording.ROLE_NAMES[role])}, {which}")
     canvas.label(centre, bottom - 26, caption, 19, _FAINT, "mm")
 
 
@@ -180,7 +196,7 @@ def _small_print(canvas: Canvas, x: int, y: int, content: Content) -> int:
     ]
     if content.report:
         inputs.append(f"the report (status {content.report.status})")
-    lines = [wording.model_line(answer) for answer in content.answers]
+    lines = wording.model_lines(content)
     if not content.retraction:
         lines += [without_identifiers(wording.lapse(answer), content.subject) for answer in content.lapsed]
     if inputs:

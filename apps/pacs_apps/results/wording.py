@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from pacs_apps.results.content import Answer, Content
+from pacs_apps.results.content import Answer, Content, Synthetic
 from pacs_apps.series import Series
 from pacs_apps.series.fitness import interpolated
+from pacs_models.card import ModelCard
 from pacs_models.roles import Role
 from pacs_models.text.concept import Concept
 
 DEMO = "DEMO: made by a model trained on synthetic data. Not for patient care."
 DISCLAIMER = "AI prediction, not a diagnosis. Not reviewed by a physician."
 NOT_NEGATIVE = "This is not a negative result."
+WHOLE_TUMOUR = "Whole tumour, with oedema"
 ROLE_NAMES: dict[Role, str] = {
     "t1": "T1",
     "t1c": "contrast-enhanced T1",
@@ -75,7 +77,7 @@ def prediction(answer: Answer) -> str:
 def summary(answer: Answer) -> str:
     question = f"{answer.task.title}, from the {answer.card.source}"
     if not answer.applies:
-        return f"{question}: does not apply. {closed(answer.finding.reason)}"
+        return f"{question}: does not apply. {closed(sentence_case(answer.finding.reason))}"
     if answer.finding.abstained:
         return f"{question}: not analysed. {closed(answer.finding.reason)} {NOT_NEGATIVE}"
     premise = f"{answer.task.premise}: " if answer.task.premise else ""
@@ -111,8 +113,12 @@ def performance(answer: Answer) -> str:
     return f"{', '.join(scores)} on {measured.cases} {cases}, {measured.positives} positive"
 
 
+def _model(job: str, card: ModelCard) -> str:
+    return f"{job}: model {card.name}, version {card.version}"
+
+
 def model_line(answer: Answer) -> str:
-    model = f"{answer.task.title}: model {answer.card.name}, version {answer.card.version}"
+    model = _model(answer.task.title, answer.card)
     return f"{model}." if answer.finding.abstained else f"{model}; {performance(answer)}."
 
 
@@ -126,7 +132,33 @@ def succession(content: Content) -> str:
 
 
 def lapse(answer: Answer) -> str:
-    return f"{answer.task.title} no longer applies. {closed(answer.finding.reason)}"
+    return f"{answer.task.title} no longer applies. {closed(sentence_case(answer.finding.reason))}"
+
+
+def millilitres(volume: float) -> str:
+    return f"{volume:.1f} mL"
+
+
+def outline(content: Content) -> list[str]:
+    """Nothing, or what the segmenter made of the study."""
+    if content.segmenter is None:
+        return []
+    if content.outline is None:
+        return [summary(content.segmenter)]
+    volume, role = millilitres(content.outline.millilitres), ROLE_NAMES[content.outline.role]
+    return [f"{content.segmenter.task.title}, on the {role}. {WHOLE_TUMOUR}: {volume} (predicted)."]
+
+
+def synthetic(made: Synthetic) -> str:
+    name, sources = ROLE_NAMES[made.role], ", ".join(ROLE_NAMES[role] for role in made.sources)
+    return f"The study has no usable {name}. A synthetic {name}, made from {sources}, was read in its place."
+
+
+def model_lines(content: Content) -> list[str]:
+    aids = {f"Synthetic {ROLE_NAMES[made.role]}": made.card for made in content.synthetic}
+    if content.segmenter:
+        aids[content.segmenter.task.title] = content.segmenter.card
+    return [*map(model_line, content.answers), *(f"{_model(job, card)}." for job, card in aids.items())]
 
 
 def concept_state(concept: Concept) -> Literal["present", "absent", "indeterminate"]:
@@ -157,6 +189,7 @@ def sentences(content: Content) -> list[Sentence]:
     if content.retraction:
         said.append(Sentence("summary", f"{succession(content)} {NOT_NEGATIVE}"))
     said += [Sentence("summary", summary(answer)) for answer in content.answers]
+    said += [Sentence("summary", text) for text in (*outline(content), *map(synthetic, content.synthetic))]
     said += [Sentence("summary", text) for text in (*disagreements(content), *map(lapse, content.lapsed))]
     if content.concepts:
         phrases = "; ".join(map(concept_phrase, content.concepts))
@@ -168,7 +201,7 @@ def sentences(content: Content) -> list[Sentence]:
     said.append(Sentence("comment", DISCLAIMER))
     if content.predecessor is not None and not content.retraction:
         said.append(Sentence("comment", succession(content)))
-    said += [Sentence("comment", model_line(answer)) for answer in content.answers]
+    said += [Sentence("comment", line) for line in model_lines(content)]
     if content.inputs:
         inputs = (_series(role, series) for role, series in content.inputs)
         said.append(Sentence("comment", f"Images read: {'; '.join(inputs)}."))

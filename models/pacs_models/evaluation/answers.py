@@ -10,6 +10,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
+from pacs_models.card import read_card
 from pacs_models.dataset import Dataset, Row
 from pacs_models.errors import UnfitInput
 from pacs_models.evaluation.contrasts import without
@@ -58,11 +59,11 @@ class Answers:
         return Scored(truth.positive, probability, truth.patient, self.thresholds[truth.task.name])
 
 
-def open_model(folder: Path, gate: bool) -> "Model":
+def open_model(folder: Path, gate: bool, aids: Sequence[Path] = ()) -> "Model":
     """With no gate, every row is taken to lie in each task's population. Unfit input still abstains."""
     from pacs_models.model import load_model
 
-    model = load_model(folder)
+    model = load_model(folder, aids=aids)
     if gate:
         return model
     heads = [h.model_copy(update={"task": h.task.model_copy(update={"population": "any"})}) for h in model.card.heads]
@@ -76,7 +77,7 @@ def ask(model: "Model", dataset: Dataset, removed: Collection[Role] = (), quiet:
         dataset.rows, "Scoring", console=console, transient=True, disable=quiet or not console.is_terminal
     ):
         try:
-            [answers] = model.predict([without(dataset.sample(row, card.roles), removed)], evidence=False)
+            [answers] = model.predict([without(dataset.sample(row, model.roles), removed)], evidence=False)
         except UnfitInput as error:
             answers = [card.abstain(head, "not_analysed", str(error)) for head in card.heads]
         for finding in answers:
@@ -96,6 +97,10 @@ def abstentions(truth: Truth, runs: Sequence[Answers]) -> list[Abstained]:
         Abstained.model_validate({"kind": key[0], "reason": key[1], "rows": count, "positives": positives[key]})
         for key, count in rows.most_common()
     ]
+
+
+def aid_notes(aids: Sequence[Path]) -> list[str]:
+    return [f"The {card.makes} came from {card.name} {card.version} where needed." for card in map(read_card, aids)]
 
 
 def seen_by(folder: Path, rows: Iterable[Row]) -> set[str]:

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from rich.console import Console
 
+from pacs_models.aids import require_aids
+from pacs_models.card import read_card
 from pacs_models.dataset import Dataset
 from pacs_models.errors import InputError
 from pacs_models.evaluation import columns, experiment
-from pacs_models.evaluation.answers import Answers, Truth, ask, open_model
+from pacs_models.evaluation.answers import Answers, Truth, aid_notes, ask, open_model, seen_by
 from pacs_models.evaluation.plan import make_plan
 from pacs_models.evaluation.results import Comparison, Entrant, Experiment
 from pacs_models.evaluation.timing import time_model
@@ -35,6 +37,7 @@ def compare(
     readers: Sequence[str] = (),
     timing: bool = False,
     gate: bool = True,
+    aids: Sequence[Path] = (),
     overwrite: bool = False,
     quiet: bool = False,
 ) -> Comparison:
@@ -44,6 +47,10 @@ def compare(
     for table in (dataset, *outside):  # A wrong label or reader is named before torch takes its seconds to load.
         columns.check_readers(readers if table is dataset else (), table, tasks)
     plan = make_plan(list(recipes.values()), dataset, tasks, pairs, outside, hold_out)
+    require_aids(aids)
+    for aid in aids:
+        if any(seen_by(aid, table.rows) for table in plan.test_sets.values()):
+            raise InputError(f"{aid} has seen test patients. Train it on the same split, or on other patients.")
 
     from pacs_models.pretraining.stages import train_in_stages
 
@@ -52,7 +59,7 @@ def compare(
     answers: dict[tuple[str, Removed], ByRecipe] = {condition: defaultdict(list) for condition in conditions}
     versions: dict[str, dict[int, str]] = defaultdict(dict)
     entrants: list[Entrant] = []
-    demo = False
+    demo = any(read_card(aid).demo for aid in aids)
     for name, recipe in recipes.items():
         for seed in range(seeds):
             console.print(f"{name}, seed {seed}: run {len(entrants) * seeds + seed + 1} of {len(recipes) * seeds}.")
@@ -62,7 +69,7 @@ def compare(
                 pairs=plan.pairs, splits=plan.splits, overwrite=overwrite, quiet=quiet,
             )  # fmt: skip
             versions[name][seed], demo = card.version, demo or card.demo
-            model = open_model(folder, gate)
+            model = open_model(folder, gate, aids)
             for test_set, removed in conditions:
                 answers[test_set, removed][name].append(ask(model, plan.test_sets[test_set], removed, quiet))
             timed = time_model(model, next(iter(plan.test_sets.values()))) if timing and seed == seeds - 1 else None
@@ -97,7 +104,7 @@ def compare(
         synthetic_data=any(row.synthetic for table in plan.test_sets.values() for row in table.rows),
         demo_model=demo,
         gate=gate,
-        notes=plan.notes,
+        notes=[*plan.notes, *aid_notes(aids)],
         seeds=list(range(seeds)),
         split={side: len(rows) for side, rows in vars(plan.splits).items()},
         recipes=entrants,

@@ -9,7 +9,7 @@ from pacs_models.card import ModelCard, read_card
 from pacs_models.dataset import Dataset
 from pacs_models.errors import InputError
 from pacs_models.evaluation import columns, statistics
-from pacs_models.evaluation.answers import Answers, Truth, abstentions, ask, open_model, seen_by
+from pacs_models.evaluation.answers import Answers, Truth, abstentions, aid_notes, ask, open_model, seen_by
 from pacs_models.evaluation.results import Evaluation, Subgroup, TaskEvaluation
 from pacs_models.evaluation.statistics import Scored
 from pacs_models.evaluation.wording import count_of
@@ -25,6 +25,7 @@ def evaluate(
     readers: Sequence[str] = (),
     skip_seen: bool = False,
     gate: bool = True,
+    aids: Sequence[Path] = (),
     quiet: bool = False,
 ) -> Evaluation:
     """By default, on each of the model's tasks that the dataset has a column for."""
@@ -39,10 +40,11 @@ def evaluate(
         columns.groups(labelled, column)
     columns.check_readers(readers, labelled, asked)
 
-    seen = seen_by(folder, labelled.rows)
+    seen = {patient for one in (folder, *aids) for patient in seen_by(one, labelled.rows)}
     fresh = labelled.subset(row for row in labelled.rows if row.patient not in seen)
     if seen:
         took_part = f"{count_of(len(seen), 'patient')} who took part in training or pretraining this model"
+        took_part += " or its aids" if aids else ""
         if not fresh.rows:
             raise InputError(f"{dataset.path} holds only {took_part}. Evaluate it on others.")
         if not skip_seen:
@@ -53,16 +55,16 @@ def evaluate(
             )
         notes.append(f"Left out {took_part} ({count_of(len(labelled.rows) - len(fresh.rows))}).")
 
-    answers = ask(open_model(folder, gate), fresh, quiet=quiet)
+    answers = ask(open_model(folder, gate, aids), fresh, quiet=quiet)
     return Evaluation(
         model=card.name,
         model_version=card.version,
         data=dataset.path.name,
         data_fingerprint=dataset.fingerprint(),
         synthetic_data=any(row.synthetic for row in fresh.rows),
-        demo_model=card.demo,
+        demo_model=any(read_card(one).demo for one in (folder, *aids)),
         gate=gate,
-        notes=notes,
+        notes=notes + aid_notes(aids),
         tasks=[
             measure(Truth.of(fresh, task), answers, dataset.labels(task).count(None), by, readers, len(asked) == 1)
             for task in asked

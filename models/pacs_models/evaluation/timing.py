@@ -36,7 +36,7 @@ def time_model(model: "Model", dataset: Dataset) -> Timing | None:
     inference: list[float] = []
     for row in dataset.rows:
         with suppress(UnfitInput):
-            sample = dataset.sample(row, card.roles)
+            sample = dataset.sample(row, model.roles)
             predict = partial(model.predict, [sample], evidence=False)
             if all(finding.abstained for finding in predict()[0]):  # This call also warms the model up.
                 continue
