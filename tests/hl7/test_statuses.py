@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from pacs_hl7.intake import read_messages
-from tests.support.hl7 import message, obx, pid, report_of, result, segment
+from tests.support.hl7 import message, obx, oru, pid, report_of, result, segment
 
 
 @pytest.mark.parametrize(
