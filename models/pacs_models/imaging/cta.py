@@ -69,7 +69,7 @@ def _align(image: sitk.Image, start: Matrix) -> Alignment:
     mask = _cavity(voxels) & seen
     surface = grow(mask, 1) & ~mask & seen
     scores = gate.shape_scores(mask, seen, pose) | {
-        "skull": np.count_nonzero(surface & grow(voxels > 200, 2)) / max(np.count_nonzero(surface), 1),
+        "skull": np.count_nonzero(surface & grow(voxels > 200, 2)) / (np.count_nonzero(surface) or 1),
         "brain_hu": float(np.median(voxels[mask])) if mask.any() else AIR,
     }
     return Alignment(pose, mask, gate.check("cta", scores))

@@ -87,7 +87,7 @@ def shape_scores(mask: Mask, seen: Mask, pose: Matrix) -> dict[str, float]:
     count = np.count_nonzero
     return {
         "determinant": determinant,
-        "overlap": 2 * count(mask & brain & seen) / max(count(mask & seen) + count(brain & seen), 1),
+        "overlap": 2 * count(mask & brain & seen) / (count(mask & seen) + count(brain & seen) or 1),
         "coverage": count(brain & seen) / count(brain),
         "brain_ml": count(mask) * _ML * determinant,
         "stretch": scales[0] / scales[2],

@@ -84,7 +84,7 @@ def centre_of(mask: Mask, affine: Matrix) -> NDArray[np.float64]:
 def box(centre: tuple[float, float, float] | NDArray[Any], grid: Grid, size: NDArray[Any] | None = None) -> Matrix:
     """The pose that moves the middle of `grid` to `centre` and, if a `size` in mm is given, stretches it to that."""
     scale = np.ones(3) if size is None else size / (grid.spacing * np.array(grid.shape))
-    return translation(np.array(centre)) @ np.diag([*scale, 1.0]) @ translation(-np.array(CENTRE_RAS))
+    return np.asarray(translation(np.array(centre)) @ np.diag([*scale, 1.0]) @ translation(-np.array(CENTRE_RAS)))
 
 
 def labels_to_grid(labels: sitk.Image, head: Preprocessed, role: Role) -> NDArray[np.uint8]:

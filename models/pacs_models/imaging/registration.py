@@ -53,7 +53,7 @@ class Moving:
         voxels = _to_bins(sitk.GetArrayViewFromImage(image))
         if blur:
             voxels = ndimage.gaussian_filter(voxels, blur / np.array(image.GetSpacing()[::-1]), truncate=2.5)
-        return cls(voxels, np.linalg.inv(affine_of(image)[:, [2, 1, 0, 3]]))
+        return cls(voxels, linalg.inv(affine_of(image)[:, [2, 1, 0, 3]]))
 
     def sees(self, points: NDArray[np.float64]) -> Mask:
         index = apply(self.to_index, points)

@@ -25,7 +25,8 @@ def brain_probability(image: sitk.Image, frame: Matrix, size: tuple[float, float
     low, high = np.percentile(voxels[::2, ::2, ::2], (0.5, 99.5)).tolist()
     if high <= low:
         return to_image(np.zeros_like(voxels), pose @ _INPUT.affine)
-    with torch.inference_mode(), torch.jit.optimized_execution(False):  # else the first runs differ from later ones
+    # Unoptimised, so that TorchScript runs the same graph the first time as ever after.
+    with torch.inference_mode(), torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
         probability = _network()(normalize(torch.from_numpy(voxels), low, high)[None, None])[0, 1]
     return to_image(probability.numpy(), pose @ _INPUT.affine)
 
