@@ -174,7 +174,7 @@ class Walk:
         return "", []
 
     def _fault_of_shared_series(self, study: StudyIdentity, useful: list[ListedSeries]) -> Why | None:
-        """A PACS mends a wrong patient by moving the series to another study. While both have it, neither is trusted."""
+        """A PACS mends a wrong patient by moving the series. While two patients have it, neither is trusted."""
         uids, why_not = {each.series_uid for each in useful}, None
         for other_uid in {self.study_of.get(each, study.study_uid) for each in uids} - {study.study_uid}:
             with self.site.records.read() as session:
