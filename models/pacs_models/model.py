@@ -22,6 +22,7 @@ from pacs_models.networks.classifier import Classifier
 from pacs_models.roles import Role
 from pacs_models.sample import Sample
 from pacs_models.text.language import language_of
+from pacs_models.text.mirror import without_doubtful_sides
 from pacs_models.text.population import require_population
 
 EVIDENCE_SENTENCES = 3
@@ -97,7 +98,7 @@ class Model:
                 label=head.task.outcome(positive).label,
                 probability=float(probability),
                 threshold=head.threshold,
-                evidence=_weightiest(sentences, (weight if positive else -weight).tolist()),
+                evidence=_weightiest(sentences, (weight if positive else -weight).tolist(), sample.text or ""),
                 side=side if positive else None,
                 roles=tuple(role for role in self.card.roles if sample.images and role in sample.images.volumes),
             )
@@ -138,9 +139,10 @@ class Model:
             raise UnfitInput(f"The report is in {LANGUAGES[language]}, and the model was trained on {known}.")
 
 
-def _weightiest(sentences: Sequence[str], weights: Sequence[float]) -> tuple[str, ...]:
+def _weightiest(sentences: Sequence[str], weights: Sequence[float], report: str) -> tuple[str, ...]:
     ranked = sorted(zip(weights, sentences, strict=True), reverse=True)
-    return tuple(dict.fromkeys(sentence for weight, sentence in ranked if weight > 0))[:EVIDENCE_SENTENCES]
+    quotable = without_doubtful_sides([sentence for weight, sentence in ranked if weight > 0], report)
+    return tuple(dict.fromkeys(quotable))[:EVIDENCE_SENTENCES]
 
 
 def require_current_preprocessing(card: ModelCard, folder: Path) -> None:

@@ -128,7 +128,8 @@ def test_mri_whose_series_come_far_apart_gets_one_result(tmp_path, tumour, mri, 
 def test_route_goes_on_at_its_deadline_with_what_its_model_accepts(tmp_path, tumour, mri):
     with Desk(tmp_path, tumour) as desk:
         desk.hl7(oru(GLIOMA))
-        desk.send(mri.series("t1"))
+        desk.send(mri.series("t1") + mri.series("flair")[:8])
+        assert "not whole" in desk.case(mri).reason
         pass_the_deadline(desk, mri)
         [sr] = desk.srs(mri)
         assert "Probability" in sr

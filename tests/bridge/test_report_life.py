@@ -332,3 +332,14 @@ def test_bad_models_results_are_withdrawn_once_and_audited(desk, study, reported
     assert "has withdrawn" in withdrawal
     assert actions.withdraw_model(desk.site, version, "tester") == 0
     assert [each.actor for each in desk.rows(Audit)] == ["service", "tester", "service"]
+
+
+def test_side_that_an_addendum_corrects_is_not_quoted(desk, study):
+    text = "FINDINGS: There is a 4 cm enhancing intra-axial mass with necrosis in the left frontal lobe."
+    desk.send(study)
+    desk.hl7(oru(text, time=at(0)))
+    desk.hl7(oru("Correction: the mass is in the right frontal lobe.", status="B", time=at(5)))
+    first, second = desk.srs(study)
+    assert "left frontal" in first
+    assert "Probability" in second
+    assert "left frontal" not in second
