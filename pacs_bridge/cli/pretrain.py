@@ -36,8 +36,8 @@ def pretrain(
 
     from pacs_models.pretraining import stages
 
-    card = stages.pretrain(chosen, pairs, out, seed, leave_out=splits and stages.held_out(splits), overwrite=overwrite)
-    print_card(card, out)
+    leave_out = stages.held_out(splits) if splits else None
+    print_card(stages.pretrain(chosen, pairs, out, seed, leave_out=leave_out, overwrite=overwrite), out)
 
 
 @app.command("zero-shot")

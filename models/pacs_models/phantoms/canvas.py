@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
@@ -16,7 +17,7 @@ from pacs_models.imaging.grid import Grid
 from pacs_models.roles import Role
 
 Volume = NDArray[np.float32]
-Points = NDArray[np.float64]
+Points = NDArray[np.floating[Any]]
 Triple = tuple[float, float, float]
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -98,9 +99,9 @@ class Canvas:
         terms = (((x - float(c)) / float(r)) ** 2 for x, c, r in zip(self.coordinates, centre, radii, strict=True))
         return np.asarray(np.sqrt(sum(terms)), np.float32)
 
-    def inside(self, depth: Volume) -> Volume:
+    def inside(self, depth: Points) -> Volume:
         """The share of each voxel that lies within a surface, given its depth below it in millimetres."""
-        return np.clip(depth / float(self.spacing.mean()) + 0.5, 0, 1)
+        return np.asarray(np.clip(depth / float(self.spacing.mean()) + 0.5, 0, 1), np.float32)
 
     def sample(self, image: sitk.Image, outside: float = 0.0) -> Volume:
         """`image`, whose physical space is the anatomy's, at each voxel."""
@@ -119,7 +120,7 @@ class Canvas:
 
     def deposit(self, points: Points, amounts: Points) -> Volume:
         """Spreads amounts (value × mm³) at points of the anatomy over the voxels: thin things keep their total."""
-        index = np.rint(apply(np.linalg.inv(self.to_anatomy), points)).astype(int)
+        index = np.rint(apply(np.linalg.inv(self.to_anatomy).astype(float), points)).astype(int)
         seen = ((index >= 0) & (index < self.shape)).all(axis=1)
         totals = np.zeros(self.shape, np.float32)
         np.add.at(totals, tuple(index[seen].T), (amounts[seen] / self.spacing.prod()).astype(np.float32))

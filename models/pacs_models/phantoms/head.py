@@ -36,7 +36,8 @@ def _image(volume: Volume, spacing: float, origin: Triple | np.ndarray) -> sitk.
 @cache
 def _template(name: str, shrink: int) -> sitk.Image:
     if shrink > 1:
-        return sitk.BinShrink(_template(name, 1), [shrink] * 3)
+        shrunk: sitk.Image = sitk.BinShrink(_template(name, 1), [shrink] * 3)
+        return shrunk
     path = str(distribution("nilearn").locate_file(TEMPLATE.format(name)))
     volume = nib.Nifti1Image.from_filename(path).get_fdata(dtype=np.float32)[:-1, :-1, :-1]
     return _image(volume / volume.max(), 1.0, TEMPLATE_ORIGIN)

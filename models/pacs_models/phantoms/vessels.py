@@ -111,7 +111,7 @@ def grow_vessels(rng: np.random.Generator, study: Angiogram, voxel: float) -> Bl
             inflow = max(inflow, study.cross_flow)
         radius = course.radius * calibre * shape.normal(1, 0.1) * study.calibres.get((name, sign), 1.0)
         points, along, volume = _tube(fill, knots, radius, density)
-        filled, clot = np.full(len(along), inflow), np.zeros(len(along))
+        filled, clot = np.full_like(along, inflow), np.zeros_like(along)
         if lesion := study.lesions.get((name, sign)):
             filled, clot = _filling(along, lesion, inflow)
             inflow *= lesion.beyond
