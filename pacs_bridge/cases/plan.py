@@ -1,6 +1,6 @@
 """What a case needs next. `Track.next_step` is the life of a case, from top to bottom; it changes nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
@@ -25,12 +25,17 @@ class Rest:
     reason: str
     until: float | None = None  # None: until something arrives, or a person acts
     fetch_every: float | None = None  # ask the route's source for what is missing, this often
+    meanwhile: "Analyse | None" = None  # worth starting now, to be kept only if it is still wanted when the wait ends
 
 
 @dataclass(frozen=True)
 class Analyse:
     request: Request
     fingerprint: str
+
+
+def analysis_in(step: Rest | Analyse) -> Analyse | None:
+    return step if isinstance(step, Analyse) else step.meanwhile
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,10 @@ class Track:
         fingerprint = digest(images.fingerprint, self.report_digest, facts.filing_id)
         if last and last.fingerprint == fingerprint and not self._may_have_been_mended(last):
             return self._settled()
-        return self._wait_for(images, facts.changed_at, now) or Analyse(self._request(images), fingerprint)
+        analyse = Analyse(self._request(images), fingerprint)
+        if waiting := self._wait_for(images, facts.changed_at, now):
+            return replace(waiting, meanwhile=analyse) if route.urgent and not images.lacking else waiting
+        return analyse
 
     @property
     def report_digest(self) -> str:

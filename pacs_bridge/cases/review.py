@@ -5,7 +5,7 @@ import time
 from sqlalchemy import update
 
 from pacs_bridge.cases.facts import Facts, load_facts
-from pacs_bridge.cases.plan import Analyse, Rest, Track, hold, result_state, tracks_of
+from pacs_bridge.cases.plan import Analyse, Rest, Track, analysis_in, hold, result_state, tracks_of
 from pacs_bridge.pull.wanted import want_rest_of
 from pacs_bridge.records.tables import Case, Event, Progress, Run, State
 from pacs_bridge.site import Site
@@ -42,13 +42,13 @@ def review(site: Site, case_id: int) -> None:
             session.add(Event(case_id=case.id, text=reason))
         for track, step in steps:
             route = track.route
-            if isinstance(step, Analyse) and not track.is_running:
+            if (analyse := analysis_in(step)) and not track.is_running:
                 run = Run(
                     case_id=case.id, route=route.name, destination=track.destination, urgent=route.urgent, due_at=now
                 )
-                run.fingerprint, run.withdrawal = step.fingerprint, step.request.withdraw
+                run.fingerprint, run.withdrawal = analyse.fingerprint, analyse.request.withdraw
                 session.add(run)
-            elif isinstance(step, Rest) and step.fetch_every is not None and route.source:
+            if isinstance(step, Rest) and step.fetch_every is not None and route.source:
                 quiet_at = max(each.last_image_at for each in facts.transfers) + site.settings.dicom.quiet_seconds
                 want_rest_of(session, route, facts.study, quiet_at, step.fetch_every)
 

@@ -6,14 +6,15 @@ import shutil
 import time
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from time import sleep
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import select
 
 from pacs_apps.request import Outcome, ResultRequest, SrStyle
 from pacs_bridge.archive import make_folder, sync
 from pacs_bridge.cases.facts import load_facts
-from pacs_bridge.cases.plan import Analyse, Track, tracks_of
+from pacs_bridge.cases.plan import Analyse, Track, analysis_in, tracks_of
 from pacs_bridge.jobs.faults import describe, is_passing
 from pacs_bridge.jobs.results import add_result, write_oru
 from pacs_bridge.records.database import touch
@@ -25,6 +26,12 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 PASSING_FAULT_PAUSE_SECONDS = 15
+
+
+class Planned(NamedTuple):
+    track: Track
+    step: Analyse
+    early: bool  # its series have not been quiet for long enough yet
 
 
 @cache
@@ -43,17 +50,17 @@ def analyse(site: Site, run_uid: str) -> None:
     planned = None
     try:
         if planned := _plan(site, run):
-            outcome = _run_application(site, *planned, result_uid)
-            if _keep(site, run, planned[1], outcome, result_uid):
+            outcome = _run_application(site, planned.track, planned.step, result_uid)
+            if _keep(site, run, planned.step, outcome, result_uid):
                 return
         _forget(site, run)
     except Exception as error:  # noqa: BLE001  The edge of a job: the cause goes on the case.
         log.warning("Analysis of case %d failed: %s", run.case_id, type(error).__name__)
-        _record_fault(site, run, planned[1] if planned else None, error)
+        _record_fault(site, run, planned.step if planned else None, error)
     finally:
         faulthandler.cancel_dump_traceback_later()
     if planned:
-        shutil.rmtree(site.archive.result(planned[0].facts.case.study_uid, result_uid), ignore_errors=True)
+        shutil.rmtree(site.archive.result(planned.track.facts.case.study_uid, result_uid), ignore_errors=True)
 
 
 def _begin(site: Site, run_uid: str) -> Run | None:
@@ -71,14 +78,14 @@ def _begin(site: Site, run_uid: str) -> Run | None:
         return run
 
 
-def _plan(site: Site, run: Run) -> tuple[Track, Analyse] | None:
+def _plan(site: Site, run: Run) -> Planned | None:
     """The case may have changed since the run was queued, so its input is worked out afresh."""
     with site.records.read() as session:
         case = session.get(Case, run.case_id)
         facts = load_facts(site, session, case) if case else None
     for track in tracks_of(site.settings, site.cards, facts) if facts else ():
-        if track.owns(run) and isinstance(step := track.next_step(time.time()), Analyse):
-            return track, step
+        if track.owns(run) and (analyse := analysis_in(step := track.next_step(time.time()))):
+            return Planned(track, analyse, early=analyse is not step)
     return None
 
 
@@ -106,8 +113,11 @@ def _run_application(site: Site, track: Track, step: Analyse, result_uid: str) -
 
 def _keep(site: Site, run: Run, step: Analyse, outcome: Outcome, result_uid: str) -> bool:
     """False where no new result stands in the result's folder."""
-    while (planned := _plan(site, run)) and _same_input(planned[1], step):
-        track = planned[0]
+    while (planned := _plan(site, run)) and _same_input(planned.step, step):
+        if planned.early:
+            sleep(0.05)
+            continue
+        track = planned.track
         with site.records.write() as session:
             if session.get_one(Case, run.case_id).revision != track.facts.case.revision:
                 continue

@@ -1,6 +1,7 @@
 """Reviews the cases that are due, and hands the work that is due to the queues."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from threading import Event as Signal
@@ -18,7 +19,6 @@ from pacs_bridge.site import Site
 log = logging.getLogger(__name__)
 
 HEARTBEAT = "heartbeat"
-POLL_SECONDS = 0.1
 LEASE_SECONDS = 60  # Work that is still undone after this long is offered again; DBOS drops it if it is still queued.
 MISSED_BEATS = 6
 BATCH = 20
@@ -52,6 +52,7 @@ class Dispatcher:
         with self.site.records.engine.connect() as connection:
             next_due = connection.scalar(NEXT_DUE)
         if next_due is None or next_due > time.time():
+            self.jobs.bell.wait(min((next_due or math.inf) - time.time(), self.jobs.look_seconds))
             return
         self._hand_out()
         with self.site.records.read() as session:

@@ -1,7 +1,8 @@
-"""Keeps a worker process alive for each lane that the routes need."""
+"""Keeps a worker process alive for each lane that the routes need, and the console's process."""
 
 import logging
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -11,7 +12,7 @@ from threading import Event
 from pacs_bridge.settings import Settings
 
 log = logging.getLogger(__name__)
-WORKER = "pacs_bridge.jobs.worker"
+WORKER, CONSOLE = "pacs_bridge.jobs.worker", "pacs_bridge.console.server"
 STOP_SECONDS = 25
 STEADY_SECONDS = 30
 
@@ -26,15 +27,16 @@ def lanes_for(settings: Settings) -> list[str]:
 
 
 class Lane:
-    def __init__(self, config: Path, name: str) -> None:
-        self.name = name
-        self.command = [sys.executable, "-P", "-m", WORKER, str(os.getpid()), str(config.resolve()), name]
+    def __init__(self, config: Path, name: str, port: socket.socket | None = None) -> None:
+        self.name, self.inherits = name, [port.fileno()] if port else []
+        module, argument = (CONSOLE, str(port.fileno())) if port else (WORKER, name)
+        self.command = [sys.executable, "-P", "-m", module, str(os.getpid()), str(config.resolve()), argument]
         self.early_deaths = 0
         self._start()
 
     def _start(self) -> None:
         self.process, self.started = (
-            subprocess.Popen(self.command, stdin=subprocess.DEVNULL, process_group=0),
+            subprocess.Popen(self.command, stdin=subprocess.DEVNULL, process_group=0, pass_fds=self.inherits),
             time.monotonic(),
         )
 
@@ -48,9 +50,10 @@ class Lane:
         self._start()
 
 
-def supervise(config: Path, settings: Settings, stop: Event) -> None:
+def supervise(config: Path, settings: Settings, stop: Event, console: socket.socket | None = None) -> None:
     """Call from the main thread: a worker dies with the thread that started it."""
     lanes = [Lane(config, name) for name in lanes_for(settings)]
+    lanes += [Lane(config, "console", console)] if console else []
     while not stop.wait(0.5):
         for lane in lanes:
             lane.revive()

@@ -16,9 +16,11 @@ from threading import Thread
 from dbos import DBOS
 
 from pacs_bridge import housekeeping
+from pacs_bridge.bell import DISPATCH
 from pacs_bridge.jobs.analysis import warm_model
-from pacs_bridge.jobs.dispatcher import HEARTBEAT, POLL_SECONDS, Dispatcher, repeat
-from pacs_bridge.jobs.workflows import DISPATCH, ROUTINE, STAT, Jobs
+from pacs_bridge.jobs.dispatcher import HEARTBEAT, Dispatcher, repeat
+from pacs_bridge.jobs.workflows import ROUTINE, STAT, Jobs
+from pacs_bridge.monitoring.webhook import watch
 from pacs_bridge.process import die_with_parent, start_logging, stop_signal
 from pacs_bridge.pull.polling import poll
 from pacs_bridge.records.tables import Mark
@@ -79,14 +81,17 @@ def work(config: Path, lane: str) -> None:
     in_background(beat, site.settings.jobs.heartbeat_seconds)
     if lane == DISPATCH:
         dispatcher = Dispatcher(site, jobs)
-        in_background(dispatcher.dispatch, POLL_SECONDS)
+        in_background(dispatcher.dispatch, 0.005)
         in_background(dispatcher.recover_from_dead_workers, site.settings.jobs.heartbeat_seconds)
         in_background(partial(housekeeping.close_stale_inboxes, site), housekeeping.INBOX_SECONDS)
         in_background(partial(housekeeping.keep_house, site), housekeeping.EVERY_SECONDS)
         in_background(housekeeping.drop_finished_workflows, housekeeping.EVERY_SECONDS)
+        in_background(partial(watch, site), site.settings.alerts.every_seconds)
         for route in site.settings.routes:
             if route.poll_seconds:
                 in_background(partial(poll, site, route), route.poll_seconds)
+    else:
+        in_background(jobs.answer_the_bell, 0)
     log.info("Worker %s is ready (process %d)", executor_id, os.getpid())
     stop.wait()
     DBOS.destroy(workflow_completion_timeout_sec=FINISH_SECONDS)

@@ -7,9 +7,11 @@ lost altogether, and nothing is done twice or left undone.
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from threading import Timer
 
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, error
 
+from pacs_bridge.bell import DISPATCH, Bell
 from pacs_bridge.jobs.analysis import analyse
 from pacs_bridge.jobs.delivery import deliver
 from pacs_bridge.pull.fetching import fetch
@@ -19,7 +21,8 @@ from pacs_bridge.site import Site
 
 # Fixed, because DBOS leaves the jobs of another version to a worker of that version.
 APPLICATION_VERSION = "1"
-DISPATCH, STAT, ROUTINE = "dispatch", "stat", "routine"
+STAT, ROUTINE = "stat", "routine"
+SLOT_FREE_SECONDS = 0.05  # after a job returns; DBOS itself would take the next only at its next look
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,9 @@ class Jobs:
     """This process's part in the queues. One to a process."""
 
     def __init__(self, site: Site, lane: str, executor_id: str) -> None:
-        self.lane = lane
+        self.lane, self._data_dir = lane, site.settings.data_dir
+        self.bell = Bell(self._data_dir, lane).hang()
+        self.look_seconds = 1 if site.records.is_sqlite else 0.2  # A bell does not reach another machine.
 
         @DBOS.step(name="perform")
         def perform(queue: str, uid: str) -> None:
@@ -55,6 +60,7 @@ class Jobs:
         @DBOS.workflow(name="job")
         def job(queue: str, uid: str) -> None:
             perform(queue, uid)
+            Timer(SLOT_FREE_SECONDS, DBOS.wake_queue, [queue]).start()
 
         self._job = job
         url = site.database_url or f"sqlite:///{site.settings.data_dir / 'jobs.sqlite'}"
@@ -73,10 +79,11 @@ class Jobs:
         DBOS.listen_queues([name for name, line in LINES.items() if line.lane == lane])
         with site.records.exclusive():  # DBOS migrates its tables at launch.
             DBOS.launch()
-            # The dispatcher wakes its own queues; the other lanes can only poll.
             self._queues = {
                 name: DBOS.register_queue(
-                    name, worker_concurrency=line.slots, polling_interval_sec=2 if line.lane == DISPATCH else 0.1
+                    name,
+                    worker_concurrency=line.slots,
+                    polling_interval_sec=self.look_seconds * (4 if line.lane == DISPATCH else 1),
                 )
                 for name, line in LINES.items()
             }
@@ -87,3 +94,10 @@ class Jobs:
             self._queues[name].enqueue(self._job, name, uid)
         if LINES[name].lane == self.lane:
             DBOS.wake_queue(name)
+        else:
+            Bell(self._data_dir, LINES[name].lane).ring()
+
+    def answer_the_bell(self) -> None:
+        """For the lanes that the dispatcher feeds."""
+        if self.bell.wait(3600):
+            DBOS.wake_queue(f"{VERBS[Run]}-{self.lane}")

@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Engine, create_engine, event, inspect, make_url, select, text, update
 from sqlalchemy.orm import Session
 
+from pacs_bridge.bell import DISPATCH, Bell
 from pacs_bridge.records.tables import Case, Mark
 
 SCHEMA = "0001"
@@ -43,6 +44,7 @@ class Records:
     def __init__(self, data_dir: Path, url: str | None = None) -> None:
         self.engine = open_engine(url or f"sqlite:///{data_dir / 'records.sqlite'}")
         self.is_sqlite = self.engine.dialect.name == "sqlite"
+        self._dispatcher = Bell(data_dir, DISPATCH)
         self._writing = Lock()  # Threads queue here: SQLite would have each sleep and look again.
         self._lock = data_dir / "schema.lock"
         with self.exclusive():
@@ -69,6 +71,7 @@ class Records:
             turn = "BEGIN IMMEDIATE" if self.is_sqlite else "SELECT pg_advisory_xact_lock(1346454355)"
             session.connection().exec_driver_sql(turn)
             yield session
+        self._dispatcher.ring()
 
     @staticmethod
     def _migrate(connection: Connection) -> None:

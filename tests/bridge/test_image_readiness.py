@@ -5,7 +5,8 @@ import time
 import pytest
 
 from pacs_bridge.intake.images import abort_open_transfers
-from pacs_bridge.records.tables import Run
+from pacs_bridge.jobs.analysis import analyse
+from pacs_bridge.records.tables import Result, Run
 from pacs_models.phantoms.cta import cta_phantom
 from pacs_models.phantoms.mri import mri_phantom
 from tests.support.bridge import GLIOMA, Desk, Study
@@ -65,10 +66,30 @@ def test_series_on_an_open_association_is_not_ready(tmp_path, stroke, cta):
 
 
 def test_series_is_ready_only_once_quiet(tmp_path, stroke, cta):
-    with Desk(tmp_path, stroke, dicom={"quiet_seconds": 600}) as desk:
+    with Desk(tmp_path, stroke | {"priority": "routine"}, dicom={"quiet_seconds": 600}) as desk:
         desk.send(cta, settle=False)
         assert not would_start(desk)
         assert desk.case(cta).due_at > time.time() + 400
+
+
+@pytest.mark.parametrize("more_comes", [False, True])
+def test_stroke_is_analysed_during_the_quiet_time_and_kept_only_if_it_stays_quiet(
+    tmp_path, stroke, cta, monkeypatch, more_comes
+):
+    with Desk(tmp_path, stroke, dicom={"quiet_seconds": 600}) as desk:
+        desk.send(cta.files[:-2], settle=False)
+        assert would_start(desk)
+        waits, real_time = [], time.time
+
+        def instead_of_sleeping(_):
+            waits.append(desk.rows(Result))
+            if more_comes:
+                desk.send(cta.files[-2:], settle=False)
+            monkeypatch.setattr(time, "time", lambda: real_time() + 601)
+
+        monkeypatch.setattr("pacs_bridge.jobs.analysis.sleep", instead_of_sleeping)
+        analyse(desk.site, desk.rows(Run)[0].uid)
+        assert (waits, len(desk.rows(Result))) == ([[]], 0 if more_comes else 1)
 
 
 @pytest.mark.parametrize("end", ["abort", "restart"])
