@@ -1,6 +1,7 @@
-"""`serve`: the listeners in this process, the workers in processes of their own."""
+"""`serve`: the listeners in this process, the workers and the console in processes of their own."""
 
 import logging
+import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -11,6 +12,7 @@ from pacs_bridge.intake.messages import site_profile, store_frame
 from pacs_bridge.jobs.supervisor import supervise
 from pacs_bridge.process import start_logging, stop_signal
 from pacs_bridge.settings.listeners import Listener
+from pacs_bridge.settings.web import WebSettings
 from pacs_bridge.site import Site
 from pacs_hl7.mllp import MllpServer
 from pacs_models.errors import InputError
@@ -23,13 +25,17 @@ def serve(config: Path, *, listen: bool = True) -> None:
     stop, site = stop_signal(), Site.open(config)
     for name, cards in site.cards.items():
         log.info("Route %s: %s", name, ", ".join(f"{card.name} {card.version}" for card in cards) or "no model")
+    site.settings.alerts.url()  # A webhook that cannot work is refused now, not when it is needed.
+    console = None
     with ExitStack() as running:
         if listen:
             with _opening("DICOM", site.settings.dicom):
                 running.callback(DicomListener(site).stop)
             with _opening("HL7", site.settings.hl7):
                 running.callback(_start_mllp(site).stop)
-        supervise(config, site.settings, stop)
+            with _opening("the console", site.settings.web):
+                console = running.enter_context(_console_port(site.settings.web))
+        supervise(config, site.settings, stop, console)
     log.info("Stopped")
 
 
@@ -40,6 +46,18 @@ def _opening(name: str, listener: Listener) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Cannot listen for {name} on {listener.host}:{listener.port}: {error.strerror}.") from error
     log.info("Listening for %s on %s:%d", name, listener.host, listener.port)
+
+
+def _console_port(web: WebSettings) -> socket.socket:
+    """Opened and checked here, so that a fault stops `serve` with its reason."""
+    web.password_hashes()
+    if web.tls:
+        web.tls.server_context()
+    elif not web.on_loopback:
+        log.warning("The console has no `tls`: passwords and patient data cross the network in the clear")
+    port = socket.create_server((web.host, web.port), family=socket.AF_INET6 if ":" in web.host else socket.AF_INET)
+    port.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return port
 
 
 def _start_mllp(site: Site) -> MllpServer:

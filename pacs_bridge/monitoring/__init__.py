@@ -1,0 +1,1 @@
+"""How the site is doing, read from the records. Nothing here holds or gives patient data."""
