@@ -3,13 +3,13 @@
 import logging
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from sqlalchemy import ColumnElement, delete, exists, false, or_, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from pacs_bridge.archive import digest
 from pacs_bridge.cases.facts import Facts, load_facts
@@ -27,6 +27,7 @@ from pacs_bridge.records.tables import (
     Harvested,
     Listing,
     Message,
+    OldReport,
     Progress,
     Result,
     Run,
@@ -35,6 +36,7 @@ from pacs_bridge.records.tables import (
     new_uid,
 )
 from pacs_bridge.site import Site
+from pacs_hl7.messages import ReportStatus
 
 log = logging.getLogger(__name__)
 
@@ -71,11 +73,11 @@ def close_stale_inboxes(site: Site) -> None:
             close_inboxes(site)
 
 
-def drop_finished_workflows() -> None:
+def drop_finished_workflows(now: float | None = None) -> None:
     """For a process in which DBOS runs. The records hold all that matters of a finished job."""
     from dbos import DBOS
 
-    before = datetime.fromtimestamp(time.time() - DAY, UTC).isoformat()
+    before = datetime.fromtimestamp((now or time.time()) - DAY, UTC).isoformat()
     while finished := DBOS.list_workflows(
         status=["SUCCESS", "ERROR", "CANCELLED"], end_time=before, limit=BATCH, load_input=False, load_output=False
     ):
@@ -172,21 +174,15 @@ def _harvest_needs(site: Site, session: Session, facts: Facts) -> bool:
 def _expire_messages(site: Site, now: float) -> int:
     """A case whose messages were gone would lose its report, and withdraw its result."""
 
-    def names(*columns: object) -> ColumnElement[bool]:
-        named = or_(*(exists().where(column == DocumentKey.key).correlate(DocumentKey) for column in columns))
-        return exists().where(Document.message_id == Message.id, DocumentKey.document_id == Document.id, named)
-
-    harvest, selected = site.settings.harvest, false()
-    if harvest:
-        modalities = (Document.content.contains(f'"modality":"{each}"') for each in ("", *harvest.modality))
-        selected = exists().where(Document.message_id == Message.id, Document.kind == "report", or_(*modalities))
+    harvest = site.settings.harvest
+    selected = _has_report_with("modality", ("", *harvest.modality) if harvest else ())
+    # Without it, the older text in a file of old reports would stand again.
+    overrules = _has_report_with("status", set(ReportStatus) - {ReportStatus.PRELIMINARY, ReportStatus.FINAL})
     expired = select(Message.id).where(
         Message.received_at < _before(now, site.settings.retention.messages_days),
-        ~names(Case.study_uid, Case.accession),
-        or_(
-            Message.received_at < time_of(site, COVERED),
-            ~or_(selected, names(Harvested.study_uid, Harvested.accession)),
-        ),
+        ~_names(Case.study_uid, Case.accession),
+        ~(overrules & _names(OldReport.key)),
+        (Message.received_at < time_of(site, COVERED)) | ~(selected | _names(Harvested.study_uid, Harvested.accession)),
     )
     with site.records.read() as session:
         ids = session.scalars(expired).all()
@@ -196,6 +192,18 @@ def _expire_messages(site: Site, now: float) -> int:
             session.execute(delete(Message).where(Message.id.in_(still)))
         time.sleep(0.05)  # SQLite has no queue of writers, and the listeners must get their turn.
     return len(ids)
+
+
+def _names(*columns: InstrumentedAttribute[str]) -> ColumnElement[bool]:
+    """The message names an accession number or study UID that one of these columns holds."""
+    named = or_(*(exists().where(column == DocumentKey.key).correlate(DocumentKey) for column in columns))
+    return exists().where(Document.message_id == Message.id, DocumentKey.document_id == Document.id, named)
+
+
+def _has_report_with(field: str, values: Iterable[str]) -> ColumnElement[bool]:
+    """By the stored JSON, in which a quote within a text is escaped."""
+    stated = or_(false(), *(Document.content.contains(f'"{field}":"{each}"') for each in values))
+    return exists().where(Document.message_id == Message.id, Document.kind == "report", stated)
 
 
 def _expire_work(site: Site, now: float) -> None:

@@ -56,15 +56,17 @@ class Judgement:
         versions = self.versions
         if self.why_not in (Why.FORGOTTEN, Why.OPTED_OUT, Why.MINOR, Why.WITHDRAWN):
             versions = [Version(each.report) for each in versions if each.report.status in WITHDRAWALS]
-        other_ids = sorted(_ids_in(self.joined))
-        return {"versions": VERSIONS.dump_json(versions).decode(), "verdicts": self.verdicts, "other_ids": other_ids}
+        return {"versions": VERSIONS.dump_json(versions).decode(), "verdicts": self.verdicts}
 
     def is_in(self, entry: Harvested) -> bool:
         return all(getattr(entry, name) == value for name, value in self.kept.items())
 
-    def write_to(self, entry: Harvested) -> None:
+    def keep_in(self, entry: Harvested) -> None:
         for name, value in self.kept.items():
             setattr(entry, name, value)
+
+    def write_to(self, entry: Harvested) -> None:
+        self.keep_in(entry)
         if self.why_not:
             for_good = self.why_not in (Why.OTHER_PATIENT, Why.DISMISSED)
             set_aside(entry, Fate.REFUSED if for_good else Fate.LEFT_OUT, self.why_not)

@@ -34,6 +34,7 @@ BATCH = 500
 LARGEST_FILE = 2**30
 UNDATED = datetime.fromtimestamp(0, UTC)
 TEXT = ("text", "report", "report_text")
+STATUS = ("report_status", "result_status", "status")
 PERSON = re.compile(r"(?<!exam_)(?<!study_)(?<!procedure_)name|physician|doctor|radiologist|referr|author|_by$")
 PARTICULAR = re.compile(r"id$|mrn|accession|number|birth|dob|address|phone|mail|institution|hospital|facility")
 
@@ -169,7 +170,7 @@ def _report(line: Line, profile: Profile) -> hl7.Report:
     )
     accessions = tuple(filter(None, [line.id(*ACCESSION)]))
     exam = hl7.Exam(patient, accessions, line.get(*STUDY_UID), line.day("exam_date", "study_date"))
-    stated = [cell for column, cell in line.cells.items() if column in ("status", "report_status", "result_status")]
+    stated = [line.cells[column] for column in (*STATUS, *line.cells) if "status" in column and column in line.cells]
     status = status_of(stated[0].upper(), profile) if stated else hl7.ReportStatus.FINAL
     at = line.time("reported_at", "report_date")
     at = at and at.replace(tzinfo=at.tzinfo or profile.timezone).astimezone(UTC)

@@ -18,7 +18,7 @@ from pacs_bridge.harvest.pace import Pace, Stopped, turn
 from pacs_bridge.harvest.pairs import Pairs, judged_pairs
 from pacs_bridge.harvest.staging import close_inboxes
 from pacs_bridge.harvest.tally import Tally
-from pacs_bridge.harvest.walk import Seen, Walk
+from pacs_bridge.harvest.walk import MOST_FAILURES_IN_A_ROW, Seen, Walk
 from pacs_bridge.records.tables import Harvested
 from pacs_bridge.settings.harvest import HarvestSettings
 from pacs_bridge.site import Site
@@ -124,12 +124,16 @@ class Harvest:
 
     def _take_new_pairs(self, pairs: Pairs) -> None:
         walk, unpublished = Walk(self.site, self.settings, pairs.judge, self.pace), 0
+        faults = 0
         try:
             with closing(self._one_ahead(walk.studies(self.count))) as fetched:
                 for seen in fetched:
                     self.pace.wait()
                     why_not = pairs.take(seen.study, seen.fetched)
                     self.count(Seen(seen.study, why_not) if why_not else seen)
+                    faults = faults + 1 if why_not is Why.FAULT else 0
+                    if faults == MOST_FAILURES_IN_A_ROW:  # Then the fault is likelier the installation's.
+                        raise InputError(f"{faults} studies in a row could not be processed: see `harvest --list`.")
                     unpublished += not why_not
                     if unpublished > GROWTH * self.tally.pairs:
                         self._publish()

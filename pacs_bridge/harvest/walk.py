@@ -98,6 +98,10 @@ class Walk:
         ):
             return self._set_aside(study, entry, Fate.LEFT_OUT, Why.REFILED)
         if entry and entry.fate == Fate.REFUSED:
+            # It may be tried again one day, when the messages that withdrew or corrected its report are gone.
+            if self.pace and not (judgement := self._judged(study, entry)).is_in(entry):
+                with changing(self.site, study) as entry:
+                    judgement.keep_in(entry)
             return Seen(study, why_of(entry), entry.reason.partition("\n")[2])
         is_pair = bool(entry and entry.fate == Fate.PAIR)
         if not is_pair and listed.description.strip() and not self._selects(listed.description):

@@ -1,4 +1,4 @@
-"""The harvest's decisions, against a real Orthanc and the real scrubber. Preprocessing is real in the acceptance run."""
+"""The harvest's decisions, against a real Orthanc and the real scrubber. Only preprocessing is stood in for."""
 
 import os
 import shutil
@@ -102,6 +102,27 @@ def test_nothing_is_fetched_twice_not_even_after_a_failure_or_a_refusal(site, fe
     assert len(fetched) == 5 * 26
 
 
+def test_a_withdrawal_outlasts_retention_though_its_study_is_no_pair_yet(tmp_path, server):
+    site = Harvester(tmp_path, server, harvest={"reports": {"table": tmp_path / "ris.csv"}, "description": "angio"})
+    refused, unselected = site.study("P1", "A1", birth_date=""), site.study("P2", "A2", None, description="CT head")
+    write_table(tmp_path / "ris.csv", [{"accession": "A2", "mrn": "P2", "text": REPORT}])
+    assert site.harvest().left_out == {Why.NO_AGE: 1, Why.NOT_SELECTED: 1}
+    site.hl7(*(site.report(study, "", status="W", time=LATER) for study in (refused, unselected)))
+    site.harvest()
+    set_time(site.site, "covered", time.time())
+    keep_house(site.site, time.time() + 100 * DAY)
+    site.set(description=None, minimum_age=0)
+    assert len(site.rows(Message)) == 1 and site.harvest(again=True).left_out == {Why.WITHDRAWN: 2}
+
+
+def test_a_fault_in_every_study_stops_the_run_before_the_archive_is_used_up(site, monkeypatch):
+    monkeypatch.setattr("pacs_bridge.harvest.run.MOST_FAILURES_IN_A_ROW", 1)
+    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", None)
+    site.study("P1", "A1")
+    with pytest.raises(InputError, match="in a row"):
+        site.harvest()
+
+
 def test_corrections_and_withdrawals_apply_after_retention_has_deleted_the_report(site, fetched):
     studies = [site.study(f"P{n}", f"A1{n}", patient_name="Brightwater^Odile") for n in range(4)]
     site.set(opt_out=site.folder / "opt-out.txt")
@@ -128,7 +149,7 @@ def test_corrections_and_withdrawals_apply_after_retention_has_deleted_the_repor
 
     (site.folder / "opt-out.txt").unlink()
     site.study("P5", "A5")
-    with pytest.raises(InputError, match="opt-out.txt"):
+    with pytest.raises(InputError, match="opt-out"):
         site.harvest()
     assert len(site.table) == 2
 

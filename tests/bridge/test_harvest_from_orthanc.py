@@ -71,8 +71,9 @@ PLANTED = re.compile(
     rb"|555.?0142|1\.2\.826\.0\.1|" + "欧阳修文".encode()
 )
 PLANTED_TEXT = (
-    "\nDiscussed with Dr. QUILLFEATHER and with odile brightwater (欧阳修文, born 21/01/1964, {patient_id}, {accession})"
-    " and her son Tobias Marchbanks of Thistledown Infirmary on 555-0142, who confirmed the left M1 occlusion."
+    "\nDiscussed with Dr. QUILLFEATHER and with odile brightwater (欧阳修文, born 21/01/1964, {patient_id},"
+    " {accession}) and her son Tobias Marchbanks of Thistledown Infirmary on 555-0142,"
+    " who confirmed the left M1 occlusion."
 )
 
 

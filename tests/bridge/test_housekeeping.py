@@ -2,15 +2,18 @@ import time
 from datetime import datetime, timedelta
 
 import pytest
+from dbos import DBOS
 
 from pacs_bridge.cases.actions import retry
 from pacs_bridge.harvest.ledger import COVERED, set_time
 from pacs_bridge.harvest.pace import clinical_work, turn
 from pacs_bridge.harvest.staging import Staging
-from pacs_bridge.housekeeping import DAY, close_stale_inboxes, keep_house
-from pacs_bridge.records.tables import Case, Document, Fetch, Listing, Mark, Message, Progress, Result
+from pacs_bridge.housekeeping import DAY, close_stale_inboxes, drop_finished_workflows, keep_house
+from pacs_bridge.jobs.workflows import Jobs
+from pacs_bridge.records.tables import Case, Document, Fetch, Listing, Mark, Message, Progress, Result, Run
 from tests.support.bridge import GLIOMA, Desk, Study
 from tests.support.hl7 import order, oru
+from tests.support.outside import wait_for
 
 ROUTE = {"concepts": True}
 HARVEST = {"source": "pacs", "dataset": "dataset", "modality": "MR", "since": "2000-01-01"}
@@ -148,3 +151,17 @@ def test_the_harvest_yields_to_clinical_work_but_not_to_a_study_that_is_yet_to_b
     assert clinical_work(desk.site)
     desk.settle()
     assert not clinical_work(desk.site)
+
+
+def test_finished_jobs_are_dropped_after_a_day_and_waiting_ones_never(desk):
+    try:
+        jobs = Jobs(desk.site, "dispatch", "test")
+        jobs.enqueue(Fetch, "done at once", urgent=True)
+        jobs.enqueue(Run, "for another lane", urgent=True)
+        wait_for(lambda: DBOS.list_workflows(status="SUCCESS"))
+        drop_finished_workflows()
+        assert len(DBOS.list_workflows()) == 2
+        drop_finished_workflows(time.time() + 2 * DAY)
+        assert [each.status for each in DBOS.list_workflows()] == ["ENQUEUED"]
+    finally:
+        DBOS.destroy(destroy_registry=True)
