@@ -295,7 +295,6 @@ class Harvested(Table):
     attempts: Mapped[Count]  # at preprocessing it
     versions: Mapped[str] = mapped_column(default="[]")  # of its report, as JSON: they outlive their messages
     verdicts: Mapped[dict[str, Any]] = mapped_column(default=dict)
-    other_ids: Mapped[list[str]] = mapped_column(default=list)  # of the patient, from its report
     series: Mapped[list[str]] = mapped_column(default=list)
     known: Mapped[list[str]] = mapped_column(default=list)  # identifiers in its headers, to scrub a correction with
     taken_at: Mapped[float | None]

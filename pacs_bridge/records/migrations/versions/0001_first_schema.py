@@ -90,7 +90,6 @@ def upgrade() -> None:
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("versions", sa.Text(), nullable=False),
         sa.Column("verdicts", sa.JSON(), nullable=False),
-        sa.Column("other_ids", sa.JSON(), nullable=False),
         sa.Column("series", sa.JSON(), nullable=False),
         sa.Column("known", sa.JSON(), nullable=False),
         sa.Column("taken_at", sa.Double(), nullable=True),
