@@ -9,6 +9,7 @@ import SimpleITK as sitk
 from pacs_apps.phantom_study import write_study
 from pacs_apps.request import Request, SourceReport
 from pacs_apps.run import run
+from pacs_models.aids import MASS_SHOWN
 from pacs_models.card import Head, ModelCard, Performance
 from pacs_models.errors import NotApplicable, UnfitInput
 from pacs_models.finding import Finding
@@ -44,7 +45,8 @@ class FixedModel:
 
     def _finding(self, head, sample):
         try:
-            require_population(head.task.population, sample.text, sample.age)
+            text = sample.text or (None if sample.mask is None else MASS_SHOWN)
+            require_population(head.task.population, text, sample.age)
         except (NotApplicable, UnfitInput) as reason:
             kind = "not_applicable" if isinstance(reason, NotApplicable) else "not_analysed"
             return self.card.abstain(head, kind, str(reason))

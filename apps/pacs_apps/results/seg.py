@@ -17,7 +17,6 @@ from pacs_apps.results.instance import fit, new_instance
 from pacs_apps.series.frames import Frame
 from pacs_apps.series.stacks import Stack
 
-TRACKING_ID = "Whole tumour"
 COLOUR = (255, 194, 71)
 
 
@@ -32,7 +31,7 @@ def segmentation(content: Content) -> Dataset | None:
     frames = {generate_uid(): frame for frame in stack.frames[span]}
     segment = hd.seg.SegmentDescription(
         segment_number=1,
-        segment_label=f"{'DEMO ' * content.demo}{TRACKING_ID} (AI prediction)",
+        segment_label=f"{'DEMO ' * content.demo}{wording.WHOLE_TUMOUR} (AI prediction)",
         segmented_property_category=codes.SCT.MorphologicallyAbnormalStructure,
         segmented_property_type=codes.SCT.Neoplasm,
         algorithm_type="AUTOMATIC",
@@ -40,7 +39,7 @@ def segmentation(content: Content) -> Dataset | None:
             fit(card.name), codes.DCM.ArtificialIntelligence, card.version
         ),
         tracking_uid=generate_uid(),
-        tracking_id=TRACKING_ID,
+        tracking_id=wording.WHOLE_TUMOUR,
         anatomic_regions=[codes.SCT.Brain],
         display_color=hd.color.CIELabColor.from_rgb(*COLOUR),
     )

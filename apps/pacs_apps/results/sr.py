@@ -14,7 +14,7 @@ from pacs_apps.request import SrStyle
 from pacs_apps.results import MANUFACTURER, wording
 from pacs_apps.results.content import Answer, Content
 from pacs_apps.results.instance import fit, new_instance
-from pacs_apps.results.seg import TRACKING_ID, reference_to
+from pacs_apps.results.seg import reference_to
 from pacs_apps.series.frames import Frame
 from pacs_models import tasks
 from pacs_models.text.concept import Concept
@@ -156,10 +156,10 @@ def _outline_group(content: Content, seg: Dataset | None) -> list[Dataset]:
         "measurements": [hd.sr.Measurement(codes.SCT.Volume, round(content.outline.millilitres, 1), _ML)],
     }
     if seg is None:
-        return [_group(TRACKING_ID, **parts)]
+        return [_group(wording.WHOLE_TUMOUR, **parts)]
     source = hd.sr.SourceSeriesForSegmentation(seg.ReferencedSeriesSequence[0].SeriesInstanceUID)
     group: Dataset = hd.sr.VolumetricROIMeasurementsAndQualitativeEvaluations(
-        hd.sr.TrackingIdentifier(uid=seg.SegmentSequence[0].TrackingUID, identifier=TRACKING_ID),
+        hd.sr.TrackingIdentifier(uid=seg.SegmentSequence[0].TrackingUID, identifier=wording.WHOLE_TUMOUR),
         referenced_segment=hd.sr.ReferencedSegment(seg.SOPClassUID, seg.SOPInstanceUID, 1, source_series=source),
         **parts,
     )[0]

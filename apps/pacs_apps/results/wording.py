@@ -14,7 +14,7 @@ from pacs_models.text.concept import Concept
 DEMO = "DEMO: made by a model trained on synthetic data. Not for patient care."
 DISCLAIMER = "AI prediction, not a diagnosis. Not reviewed by a physician."
 NOT_NEGATIVE = "This is not a negative result."
-WHOLE_TUMOUR = "Whole tumour, with oedema"
+WHOLE_TUMOUR = "Whole tumour"
 ROLE_NAMES: dict[Role, str] = {
     "t1": "T1",
     "t1c": "contrast-enhanced T1",

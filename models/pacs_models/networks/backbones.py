@@ -12,9 +12,21 @@ import pacs_models.cuda_runtime  # noqa: F401
 from pacs_models.errors import InputError
 
 
+class SelfAttention(nn.Module):
+    """Among the positions of a map, and added to it."""
+
+    def __init__(self, features: int, heads: int) -> None:
+        super().__init__()
+        self.norm, self.attention = nn.LayerNorm(features), nn.MultiheadAttention(features, heads, batch_first=True)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        tokens = self.norm(maps.flatten(2).mT)
+        attended: Tensor = self.attention(tokens, tokens, tokens, need_weights=False)[0]
+        return maps + attended.mT.reshape(maps.shape)
+
+
 def resnet(channels: int, blocks: Sequence[int], width: int, *, bottleneck: bool, attention: bool) -> nn.Module:
-    """With `attention`, self-attention over positions follows each stage but the first."""
-    from monai.networks.blocks import SpatialAttentionBlock
+    """With `attention`, self-attention follows each stage but the first."""
     from monai.networks.nets import ResNet
 
     net: Any = ResNet(
@@ -28,7 +40,7 @@ def resnet(channels: int, blocks: Sequence[int], width: int, *, bottleneck: bool
     )
     for stage, layer in enumerate((net.layer2, net.layer3, net.layer4) if attention else (), 1):
         features = width * 2**stage * (4 if bottleneck else 1)
-        layer.append(SpatialAttentionBlock(2, features, num_head_channels=width, norm_num_groups=1))
+        layer.append(SelfAttention(features, heads=features // width))
     return nn.Sequential(net)
 
 

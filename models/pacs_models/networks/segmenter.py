@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from pydantic import Field, PositiveInt, model_validator
+from safetensors.torch import load_file
 from scipy import ndimage
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool3d
@@ -16,7 +17,7 @@ import pacs_models.cuda_runtime  # noqa: F401
 from pacs_models.dataset import Row
 from pacs_models.errors import InputError, UnfitInput
 from pacs_models.imaging.grid import Preprocessed
-from pacs_models.networks.base import Example, Network, Tensors
+from pacs_models.networks.base import WEIGHTS, Example, Network, Tensors
 from pacs_models.networks.brain_box import BrainBox
 from pacs_models.networks.contrast_dropout import DropoutOptions, drop_contrasts
 from pacs_models.networks.fused_resnet import cpu_bfloat16
@@ -108,6 +109,12 @@ class Segmenter(Network):
         found, mask = (self._probability(batch["image"]) > 0.5) & batch["brain"], batch["mask"]
         both, each = (found & mask).sum((1, 2, 3)), found.sum((1, 2, 3)) + mask.sum((1, 2, 3))
         return {"loss": 1 - (2 * both + 1) / (each + 1)}
+
+    def load(self, folder: Path) -> None:
+        """DynUNet has two names for each layer and the file has one, which trips safetensors over batch norms."""
+        own = self.state_dict()
+        stored = {own[name].data_ptr(): tensor for name, tensor in load_file(folder / WEIGHTS).items()}
+        self.load_state_dict({name: stored[tensor.data_ptr()] for name, tensor in own.items()})
 
     @torch.no_grad()
     def segment(self, images: Preprocessed) -> NDArray[np.bool_]:
