@@ -13,7 +13,7 @@ from pacs_bridge.harvest import dataset
 from pacs_bridge.harvest.exclusions import FORGOTTEN, forgotten_name
 from pacs_bridge.harvest.ledger import GIVE_WAY, VERSION, VERSIONS, Fate, set_time
 from pacs_bridge.harvest.pace import turn
-from pacs_bridge.harvest.staging import Staging, close_inboxes
+from pacs_bridge.harvest.staging import tidy
 from pacs_bridge.housekeeping import delete_case
 from pacs_bridge.matching import keys_of, same_id
 from pacs_bridge.records.documents import EXAM, aliases_of, as_filed
@@ -100,8 +100,8 @@ def forget(site: Site, person: Person, actor: str) -> Purged:
     set_time(site, GIVE_WAY, time.time() + PATIENCE_SECONDS)  # So that no run begins while this waits.
     try:
         with turn(site, PATIENCE_SECONDS):
-            close_inboxes(site)
             pairs = _purge_ledger(site, person)
+            tidy(site)
             try:
                 if folder := dataset.find_dataset(site):
                     dataset.publish(site, folder)
@@ -136,8 +136,6 @@ def _purge_ledger(site: Site, person: Person) -> int:
         entries = session.scalars(select(Harvested).where(named)).all()
         old = session.execute(select(OldReport.id, OldReport.content).where(person.in_json(OldReport.content))).all()
     own = [each for each in entries if person.has(PatientId(each.patient_id, each.issuer))]
-    for entry in own:
-        Staging(site, entry.study_uid).discard()
     with site.records.write() as session:
         for entry in entries:  # A report of theirs may have named another patient's study.
             rest = [

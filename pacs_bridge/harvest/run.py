@@ -16,7 +16,7 @@ from pacs_bridge.harvest.ledger import COVERED, Fate, Why, set_time
 from pacs_bridge.harvest.old_reports import index_old_reports, unreadable_messages
 from pacs_bridge.harvest.pace import Pace, Stopped, turn
 from pacs_bridge.harvest.pairs import Pairs, judged_pairs
-from pacs_bridge.harvest.staging import close_inboxes
+from pacs_bridge.harvest.staging import tidy
 from pacs_bridge.harvest.tally import Tally
 from pacs_bridge.harvest.walk import MOST_FAILURES_IN_A_ROW, Seen, Walk
 from pacs_bridge.records.tables import Harvested
@@ -84,7 +84,7 @@ class Harvest:
     def run(self) -> Tally:
         tally, opened = self.tally, False
         try:
-            close_inboxes(self.site)
+            tidy(self.site)
             key, opened = dataset.open_dataset(self.site, self.settings), True
             self._save()
             exclusions = Exclusions.read(self.site, self.settings.opt_out)

@@ -5,10 +5,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from sqlalchemy import select
+
 from pacs_bridge.archive import held_in, make_folder
+from pacs_bridge.harvest.ledger import Fate
 from pacs_bridge.intake.images import read_header
 from pacs_bridge.pacs.interface import ListedSeries, Pacs
 from pacs_bridge.pacs.settings import DimseSettings
+from pacs_bridge.records.tables import Harvested
 from pacs_bridge.site import Site
 
 
@@ -24,6 +28,15 @@ def close_inboxes(site: Site) -> None:
     """Only for the holder of the harvest's turn. An inbox that a kill left open would swallow a clinical push."""
     for inbox in inboxes(site):
         _close(inbox, staging_root(site) / inbox.name)
+
+
+def tidy(site: Site) -> None:
+    """After a kill, only the files of studies that are still to be preprocessed are worth keeping."""
+    close_inboxes(site)
+    with site.records.read() as session:
+        wanted = session.scalars(select(Harvested.study_uid).where(Harvested.fate == Fate.WANTED)).all()
+    for folder in set(staging_root(site).glob("*")) - {Staging(site, each).folder for each in wanted}:
+        shutil.rmtree(folder)
 
 
 def comes_by_listener(site: Site) -> bool:

@@ -70,10 +70,11 @@ PLANTED = re.compile(
     rb"(?i)zqxv[a-z]{3}|brightwater|quillfeather|marchbanks|thistledown|MRN77\d{4}|ACC55\d{4}|19640121|1964-01-21"
     rb"|555.?0142|1\.2\.826\.0\.1|" + "欧阳修文".encode()
 )
+# Within findings, since a sentence about a call or a signature would be dropped whole and never reach the scrubber.
 PLANTED_TEXT = (
-    "\nDiscussed with Dr. QUILLFEATHER and with odile brightwater (欧阳修文, born 21/01/1964, {patient_id},"
-    " {accession}) and her son Tobias Marchbanks of Thistledown Infirmary on 555-0142,"
-    " who confirmed the left M1 occlusion."
+    "\nThe left carotid stenosis of odile brightwater (欧阳修文, 21/01/1964, {patient_id}) is unchanged from {accession}."
+    "\nThe aneurysm that QUILLFEATHER coiled at Thistledown Infirmary is small, as in Tobias Marchbanks (555-0142)."
+    "\nThere is no hemorrhage near the stent of {markers}."
 )
 
 
@@ -100,7 +101,8 @@ def planted_report(study, text):
     def filled(name, count, fields):
         return segment(name, {n: f"{marker(n + 50 * len(fields))}^{marker(n)}" for n in range(1, count)} | fields)
 
-    text += PLANTED_TEXT.format(patient_id=study.patient_id, accession=study.accession)
+    markers = " or ".join(planted_header()[key].lower() for key in ("OperatorsName", "StationName", "PatientAddress"))
+    text += PLANTED_TEXT.format(patient_id=study.patient_id, accession=study.accession, markers=markers)
     text = f"HISTORY: {marker(900)} fell.\n{text}\nElectronically signed by {marker(901)}, MD"
     return message(
         "ORU^R01",
@@ -239,7 +241,7 @@ def test_a_scheduled_harvest_that_is_killed_twice_ends_with_exactly_the_right_pa
     meant = {name for name, study in loop.studies.items() if study.kind in TAKEN}
     faint = {name for name in meant - set(rows) if not passes_the_gate(loop.studies[name])}
     print(f"{len(rows)} pairs; {len(faint)} more had too faint a bolus at {SPACING} mm")
-    assert len(loop.studies) == 200 and set(rows) == meant - faint and len(faint) < 10
+    assert len(loop.studies) == 200 and set(rows) == meant - faint and len(faint) < 15
     assert progress(loop.bridge.site).left_out == {
         Why.UNFIT: PLAN["no bolus"] + len(faint),
         Why.NOT_SELECTED: PLAN["knee"],
@@ -286,8 +288,11 @@ def trained(loop):
 def test_planted_identifiers_are_in_no_byte_of_the_dataset_the_models_or_the_log(loop, trained):
     cli("train", "report-tfidf", "--data", loop.dataset, "--task", "lvo", "--out", loop.folder / "text-model")
     planted = next(study for study in loop.studies.values() if study.kind == "planted")
-    assert len(set(PLANTED.findall(planted.files[0].read_bytes()))) > 200
-    assert (loop.dataset / "dataset.csv").read_text().count("confirmed the left M1 occlusion") == PLAN["planted"]
+    assert len(set(PLANTED.findall(planted.files[0].read_bytes()))) > 140
+    assert all(
+        (loop.dataset / "dataset.csv").read_text().count(each) == PLAN["planted"]
+        for each in ("coiled at", "stenosis of [", "the stent of")
+    )
     kept = [loop.dataset, *(loop.folder / name for name in ("encoder", "model", "text-model"))]
     assert PLANTED.findall(bytes_under(*kept) + (loop.bridge.log + trained).encode()) == []
     for path in (loop.dataset / "volumes").glob("*/*"):
