@@ -2,6 +2,7 @@
 
 The texts are written by language models, so the figures test the software and say nothing of clinical accuracy.
 Every model is fitted and tuned inside the training folds, on `text`, and scored on both styles of the other patients.
+The `report` recipe is the second of two designs that were scored here, so its figure is a little optimistic.
 
     PACS_BRIDGE_DATA=... python benchmarks/report_accuracy.py [--repeats 5] [--task idh]
 """

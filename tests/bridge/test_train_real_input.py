@@ -63,8 +63,8 @@ def test_llm_recipe_takes_a_step_on_a_real_chat_model(tmp_path):
         "training.max_steps": 1,
         "training.accumulation": 1,
     }
-    dataset = read_dataset(cohort("reports", 16))
-    train(load_recipe("report-llm", settings), dataset, ["idh", "grade"], tmp_path, quiet=True)
+    dataset = read_dataset(cohort("reports", 24))
+    train(load_recipe("report-llm", settings), dataset, ["idh", "tumour_type"], tmp_path, quiet=True)
     [findings] = load_model(tmp_path).predict([Sample(dataset.rows[0].text)], evidence=False)
     assert [0 < finding.probability < 1 for finding in findings] == [True, True]
 
