@@ -77,14 +77,14 @@ def test_stroke_is_analysed_during_the_quiet_time_and_kept_only_if_it_stays_quie
     tmp_path, stroke, cta, monkeypatch, more_comes
 ):
     with Desk(tmp_path, stroke, dicom={"quiet_seconds": 600}) as desk:
-        desk.send(cta.files[:-2], settle=False)
-        assert would_start(desk)
+        desk.send(cta, settle=False)
+        assert would_start(desk), desk.case(cta).reason
         waits, real_time = [], time.time
 
         def instead_of_sleeping(_):
             waits.append(desk.rows(Result))
             if more_comes:
-                desk.send(cta.files[-2:], settle=False)
+                desk.send(cta.rewritten(tmp_path / "again", ImageComments="Sent again")[:1], settle=False)
             monkeypatch.setattr(time, "time", lambda: real_time() + 601)
 
         monkeypatch.setattr("pacs_bridge.jobs.analysis.sleep", instead_of_sleeping)
