@@ -46,7 +46,8 @@ def test_init_writes_a_closed_site_and_never_overwrites_one(tmp_path, monkeypatc
     assert "already there" in str(run("init", tmp_path / "site").exception)
 
 
-def test_example_site_loads():
+def test_example_sites_load():
+    assert load_settings(CONFIG.parent / "docker" / "site" / "pacs-bridge.yaml").route["brain-mri"].concepts
     settings = load_settings(CONFIG / "hospital.yaml")
     assert settings.route["stroke-cta"].models == (CONFIG / "models" / "lvo",)
 
