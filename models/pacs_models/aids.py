@@ -37,6 +37,14 @@ def require_aids(folders: Iterable[Path]) -> None:
     require_one_of_each(cards.values())
 
 
+def measured(card: ModelCard) -> str:
+    """An aid's performance in words."""
+    if card.test_score is None:
+        return "performance not measured"
+    score = f"Dice {1 - card.test_score:.2f}" if card.makes == "mask" else f"mean error {card.test_score:.2f} SD"
+    return f"{score} on held-out cases{' (synthetic data)' * card.demo}"
+
+
 def reads_tumours(card: ModelCard) -> bool:
     """Whether a segmenter has anything to tell the model."""
     tumour_task = any(head.task.population == "untreated_mass" for head in card.heads)

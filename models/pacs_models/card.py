@@ -59,6 +59,7 @@ class ModelCard(Schema):
     seed: int = 0
     parent: str = ""  # name and version of the model that it started from
     validation_score: float | None = None  # the network's own measure at the kept checkpoint; lower is better
+    test_score: float | None = None  # that measure on the test rows, for a model that `makes` something
     run: str = ""  # a hash of all that went into training it
 
     def accepts(self, present: set[Role]) -> bool:

@@ -37,6 +37,10 @@ def open_dataset(table: Path, cache: Path | None = None) -> "Dataset":
 def print_card(card: "ModelCard", folder: Path) -> None:
     demo = " It is a DEMO model: synthetic data went into it." if card.demo else ""
     typer.echo(f"{card.name} {card.version} is in {folder}.{demo}")
+    if card.makes:
+        from pacs_models.aids import measured as in_words
+
+        typer.echo(f"It makes the {card.makes}: {in_words(card)}.")
     for head in card.heads:
         measured = head.performance
         score = "not measured: the test rows do not hold both classes"

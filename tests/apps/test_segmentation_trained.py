@@ -32,7 +32,7 @@ def test_every_recipe_yields_a_valid_sr_from_a_study_with_no_flair_and_no_report
     assert said.count("(predicted)") == len(CLASSIFIERS) + 1 and "The FLAIR was synthetic." in said
     text = sr_text(tmp_path / "sr.dcm")
     assert all(f"Algorithm Name: {name}" in text for name in (*CLASSIFIERS, "mri-segmenter"))
-    assert "DEMO" in text and "A synthetic FLAIR" in text
+    assert "DEMO" in text and "A synthetic FLAIR" in text and "; Dice 0." in text
     assert_valid(*(tmp_path / name for name in ("sr.dcm", "seg.dcm", "summary.dcm")))
 
 

@@ -35,7 +35,7 @@ def hub_stand_in(name):
 def reduced(name, **changes):
     """`changes` are keys of the recipe, with `__` for the dot."""
     network = {"spacing": 5, "crop": [160, 190, 160], "width": 8, "blocks": [1, 1, 1, 1]}
-    training = {"epochs": 10, "batch_size": 16, "learning_rate": 3e-3}
+    training = {"epochs": 16, "batch_size": 16, "learning_rate": 3e-3}
     if name == "mri-resnet3d":
         network = {"spacing": 8, "width": 4, "coarse": True}
     elif name in ("mri-vit", "mri-swin"):

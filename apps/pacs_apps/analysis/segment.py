@@ -56,7 +56,7 @@ def outline_on(series: Series, role: Role, images: Preprocessed, mask: NDArray[n
     stack = source_stack(series, role)
     shared = stack.acquisition
     to_patient = np.diag([-1, -1, 1, 1]) @ pose_of(images.to_native[role]) @ images.grid.affine  # in LPS
-    to_voxel, [box] = np.linalg.inv(to_patient), ndimage.find_objects(mask.astype(np.uint8))
+    to_voxel, [box] = np.linalg.inv(to_patient).astype(np.float64), ndimage.find_objects(mask.astype(np.uint8))
     low, high = np.array([(span.start - 1, span.stop) for span in box]).T
     pixels = np.indices((shared.rows, shared.columns)).reshape(2, -1).T * shared.pixel_spacing
     offsets = pixels[:, ::-1] @ stack.axes[:2] @ to_voxel[:3, :3].T

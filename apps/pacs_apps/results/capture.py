@@ -15,7 +15,7 @@ from pacs_apps.results.summary import draw_summary
 
 
 def secondary_capture(content: Content) -> Dataset:
-    capture = hd.sc.SCImage(
+    capture: Dataset = hd.sc.SCImage(
         np.asarray(draw_summary(content)),
         photometric_interpretation="RGB",
         bits_allocated=8,

@@ -63,7 +63,7 @@ def structured_report(
         *_outline_group(content, seg),
         *map(_concept_group, content.concepts),
     ]
-    root = hd.sr.ContainerContentItem(_title(content, style), is_content_continuous=False, template_id="1500")
+    root: Dataset = hd.sr.ContainerContentItem(_title(content, style), is_content_continuous=False, template_id="1500")
     root.ContentSequence = [
         *hd.sr.LanguageOfContentItemAndDescendants(hd.sr.templates.DEFAULT_LANGUAGE),
         *hd.sr.ObserverContext(codes.DCM.Device, device),
@@ -188,7 +188,7 @@ def _group(name: str, **parts: object) -> Dataset:
 
 
 def _container(name: Code, items: Iterable[Dataset]) -> Dataset:
-    container = hd.sr.ContainerContentItem(name, is_content_continuous=False, relationship_type="CONTAINS")
+    container: Dataset = hd.sr.ContainerContentItem(name, is_content_continuous=False, relationship_type="CONTAINS")
     container.ContentSequence = list(items)
     return container
 

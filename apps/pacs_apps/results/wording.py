@@ -7,6 +7,7 @@ from typing import Literal
 from pacs_apps.results.content import Answer, Content, Synthetic
 from pacs_apps.series import Series
 from pacs_apps.series.fitness import interpolated
+from pacs_models import aids
 from pacs_models.card import ModelCard
 from pacs_models.roles import Role
 from pacs_models.text.concept import Concept
@@ -155,10 +156,13 @@ def synthetic(made: Synthetic) -> str:
 
 
 def model_lines(content: Content) -> list[str]:
-    aids = {f"Synthetic {ROLE_NAMES[made.role]}": made.card for made in content.synthetic}
+    cards = {f"Synthetic {ROLE_NAMES[made.role]}": made.card for made in content.synthetic}
     if content.segmenter:
-        aids[content.segmenter.task.title] = content.segmenter.card
-    return [*map(model_line, content.answers), *(f"{_model(job, card)}." for job, card in aids.items())]
+        cards[content.segmenter.task.title] = content.segmenter.card
+    return [
+        *map(model_line, content.answers),
+        *(f"{_model(job, card)}; {aids.measured(card)}." for job, card in cards.items()),
+    ]
 
 
 def concept_state(concept: Concept) -> Literal["present", "absent", "indeterminate"]:

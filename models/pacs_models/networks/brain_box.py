@@ -23,11 +23,11 @@ class BrainBox:
         if images is None or not images.brain_mask.any():
             raise UnfitInput("There are no images of a brain.")
         box = []
-        for others, size in zip(((1, 2), (0, 2), (0, 1)), options.shape, strict=True):
-            filled = np.flatnonzero(profile := images.brain_mask.any(axis=others))
+        for others, size, length in zip(((1, 2), (0, 2), (0, 1)), options.shape, images.brain_mask.shape, strict=True):
+            filled = np.flatnonzero(images.brain_mask.any(axis=others))
             start, stop = int(filled[0]), int(filled[-1]) + 1
             if (stop - start - size) % 2:  # At equal spacing voxels then fall on voxels, and nothing is blurred.
-                start, stop = (start, stop + 1) if stop < len(profile) else (start - 1 if start else 1, stop)
+                start, stop = (start, stop + 1) if stop < length else (start - 1 if start else 1, stop)
             box.append(slice(start, stop))
         return cls(images, options, tuple(box))
 

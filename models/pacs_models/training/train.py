@@ -91,6 +91,7 @@ def train(
     out_of_fold = network.fit(training + validation) if isinstance(network, Classifier) else None
     score = loop.fit(training, validation, checkpoint, run, console) if out_of_fold is None else None
     heads = _heads(loop, validation if out_of_fold is None else training + validation, out_of_fold, test)
+    test_score = network.validation_score(loop.outputs(loop.encoded(test))) if network.makes and test else None
 
     if accelerator.is_main_process:
         out.mkdir(parents=True, exist_ok=True)
@@ -119,6 +120,7 @@ def train(
             seed=seed,
             parent=f"{parent.name} {parent.version}" if parent else "",
             validation_score=score,
+            test_score=test_score,
             run=run,
         )
         partial = out / f".{CARD}.partial"
