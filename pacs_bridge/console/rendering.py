@@ -4,7 +4,7 @@ from datetime import datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pacs_apps.results.wording import percent
+from pacs_apps.results.wording import percent, sentence_case
 
 
 def clock(seconds: float, pattern: str = "%Y-%m-%d %H:%M") -> str:
@@ -38,6 +38,7 @@ TEMPLATES.filters |= {
     "duration": duration,
     "person": person,
     "probability": percent,
+    "sentence_case": sentence_case,
     "share": "{:.0%}".format,
     "number": "{:,}".format,
     "words": lambda name: name.replace("_", " "),

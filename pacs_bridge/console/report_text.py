@@ -1,9 +1,12 @@
 """A report as it was written, cut into its sections, with the sentences that a model weighed most picked out."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from pacs_models.text.sections import passages
+
+SUBHEADING = re.compile(r"^[^:：]*[:：] ?")  # A model reads "Brain: a mass" without its label.
 
 
 @dataclass
@@ -21,7 +24,9 @@ def marked_sections(text: str, evidence: Collection[str]) -> list[Section]:
         if not sections or sections[-1].name != name:
             sections.append(Section(name))
         start = max(position, passage.start)
-        quoted = passage.section == "findings" and any(passage.text.endswith(quote) for quote in evidence)
+        quoted = passage.section == "findings" and not {passage.text, SUBHEADING.sub("", passage.text)}.isdisjoint(
+            evidence
+        )
         sections[-1].pieces += [(text[position:start], False), (text[start : passage.end], quoted)]
         position = passage.end
     sections = sections or [Section("other")]

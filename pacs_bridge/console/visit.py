@@ -11,12 +11,14 @@ from cachetools import TTLCache, cached
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from pacs_apps.analysis.gate import SEGMENTATION
 from pacs_bridge.console.access import Access
 from pacs_bridge.console.rendering import TEMPLATES
 from pacs_bridge.monitoring.alerts import alerts
 from pacs_bridge.monitoring.health import health
 from pacs_bridge.records.tables import Audit
 from pacs_bridge.site import Site
+from pacs_models.card import Head, ModelCard
 from pacs_models.errors import InputError
 
 NO_LOGIN = "console"  # the actor, where a site has no users
@@ -31,10 +33,15 @@ class Console:
         self.site, self.lock = site, Lock()
         self.cookie = f"{'__Host-' if web.tls else ''}pacs-bridge-{web.port}"  # Browsers share cookies across ports.
         self.access = Access(web.password_hashes(), web.session_minutes * 60)
-        self.notes = TTLCache[tuple[str, str], str](10_000, web.session_minutes * 60)
-        self.views = TTLCache[tuple[str, ...], bool](10_000, SAME_VIEW_SECONDS)
+        self.notes: TTLCache[tuple[str, str], str] = TTLCache(10_000, web.session_minutes * 60)
+        self.views: TTLCache[tuple[str, ...], bool] = TTLCache(10_000, SAME_VIEW_SECONDS)
         self.alerts = cached(TTLCache[object, object](1, 15), lock=Lock())(lambda: list(alerts(site, health(site))))
-        self.tasks = {head.task.name: head.task for cards in site.cards.values() for c in cards for head in c.heads}
+        heads = (head for cards in site.cards.values() for card in cards for head in heads_of(card))
+        self.tasks = {head.task.name: head.task for head in heads}
+
+
+def heads_of(card: ModelCard) -> tuple[Head, ...]:
+    return (SEGMENTATION,) if card.makes == "mask" else card.heads
 
 
 @dataclass(frozen=True)

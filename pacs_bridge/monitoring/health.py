@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import func, select
 
+from pacs_bridge.bell import DISPATCH
 from pacs_bridge.cases.facts import PAUSED
 from pacs_bridge.jobs.dispatcher import HEARTBEAT, MISSED_BEATS
 from pacs_bridge.jobs.supervisor import lanes_for
-from pacs_bridge.jobs.workflows import DISPATCH, ROUTINE, STAT, VERBS
+from pacs_bridge.jobs.workflows import ROUTINE, STAT, VERBS
 from pacs_bridge.monitoring.recent import Recent, recent
 from pacs_bridge.records.database import marks
 from pacs_bridge.records.tables import Case, Event, Fetch, Message, Progress, Result, State, Transfer

@@ -83,7 +83,7 @@ def chromium(*flags, **context):
         browser = playwright.chromium.launch(executable_path=program("chromium"), args=[*FLAGS, *flags])
         try:
             page = browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | context).new_page()
-            page.set_default_timeout(120_000)
+            page.set_default_timeout(60_000)
             yield page
         finally:
             browser.close()

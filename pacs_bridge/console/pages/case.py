@@ -19,6 +19,7 @@ from pacs_bridge.cases.facts import load_facts
 from pacs_bridge.cases.listing import timeline
 from pacs_bridge.console.report_text import marked_sections
 from pacs_bridge.console.visit import Admitted
+from pacs_bridge.jobs.faults import describe
 from pacs_bridge.matching import EXAM_DATE_TOLERANCE_DAYS
 from pacs_bridge.records.tables import Case, Result, State
 from pacs_hl7.messages import Report
@@ -53,6 +54,10 @@ def show(visit: Admitted, case_id: Number) -> Response:
     pictured = (
         each for each in facts.results if (site.archive.result(case.study_uid, each.uid) / SUMMARY_FILE).exists()
     )
+    try:
+        choices, fault = choose(facts.series, site.settings.role_rules, facts.order), ""
+    except Exception as error:  # noqa: BLE001  A study that fails on its files must keep the page that resolves it.
+        choices, fault = [], describe(error)
     moving = case.state in MOVING or (case.due_at is not None and case.due_at <= now)
     return visit.page(
         "case",
@@ -64,7 +69,8 @@ def show(visit: Admitted, case_id: Number) -> Response:
         reports=[filed.item for filed in reports],
         date_tolerance=EXAM_DATE_TOLERANCE_DAYS,
         sections=marked_sections(joined.report.text, evidence) if joined.report.text else [],
-        choices=choose(facts.series, site.settings.role_rules, facts.order),
+        choices=choices,
+        fault=fault,
         runs=runs,
         results=results,
         outcomes=outcomes,

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Response
 
 from pacs_bridge.cases import actions
 from pacs_bridge.cases.facts import PAUSED
-from pacs_bridge.console.visit import Admitted, typed
+from pacs_bridge.console.visit import Admitted, heads_of, typed
 from pacs_bridge.monitoring.recent import RUNS, recent, share
 from pacs_bridge.records.database import marks
 
@@ -20,7 +20,9 @@ def show(visit: Admitted) -> Response:
     with site.records.read() as session:
         answers = {route: recent(session, route).answers for route in site.settings.route}
         paused = marks(session, PAUSED)
-    return visit.page("models", cards=site.cards, answers=answers, paused=paused, share=share, window=RUNS)
+    return visit.page(
+        "models", cards=site.cards, answers=answers, paused=paused, heads_of=heads_of, share=share, window=RUNS
+    )
 
 
 @router.post("/routes/{route}/{verb}")

@@ -15,7 +15,8 @@ from pacs_bridge.monitoring.metrics import exposition
 router = APIRouter()
 
 
-@router.api_route("/healthz", methods=["GET", "HEAD"])
+@router.get("/healthz")
+@router.head("/healthz")
 def healthz(request: Request) -> Response:
     """An alert is no reason for 503: a restart would mend neither a silent feed nor a held case."""
     site = request.app.state.console.site
