@@ -62,7 +62,7 @@ def test_two_processes_give_the_loss_and_gradients_of_one_with_the_joint_batch(t
     peers = [subprocess.Popen(command, env=os.environ | group | {"RANK": n, "LOCAL_RANK": n}) for n in "01"]
     assert [peer.wait() for peer in peers] == [0, 0]
     for loss in two_process_clip.LOSSES:
-        alone = two_process_clip.step(loss, tmp_path)
+        alone = two_process_clip.step(loss, tmp_path / f"{loss}-alone.checkpoint")
         assert alone["encoder.resnet.conv1.weight"].abs().max() > 1e-3
         for rank in "01":
             torch.testing.assert_close(load_file(tmp_path / f"{loss}-{rank}.safetensors"), alone, atol=1e-4, rtol=1e-3)

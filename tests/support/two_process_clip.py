@@ -34,14 +34,14 @@ class Steady(ClipConcepts):
         return loss
 
 
-def step(loss, folder):
+def step(loss, checkpoint):
     """The loss, and every gradient: plain SGD at a rate of 1 moves a weight by just that."""
     torch.manual_seed(0)
     sizes = {"spacing": 1, "crop": (8, 8, 8), "width": 2, "coarse": True, "concepts": 6, "projection": 8}
     network = Steady(ClipConceptOptions(roles=("cta",), loss=loss, **sizes), ())
     before = {name: parameter.detach().clone() for name, parameter in network.named_parameters()}
     settings = TrainingSettings(epochs=1, batch_size=8, optimiser="sgd", learning_rate=1, betas=(0, 0))
-    Loop(network, settings, make_accelerator(settings), 0).fit(range(8), (), folder / "none", "", Console(quiet=True))
+    Loop(network, settings, make_accelerator(settings), 0).fit(range(8), (), checkpoint, "", Console(quiet=True))
     moved = {name: before[name] - parameter.detach() for name, parameter in network.named_parameters()}
     return moved | {"loss": network.contrast_loss}
 
@@ -50,4 +50,4 @@ if __name__ == "__main__":
     folder, rank = Path(sys.argv[1]), int(os.environ["RANK"])
     torch.distributed.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=2)
     for name in LOSSES:
-        save_file(step(name, folder), folder / f"{name}-{rank}.safetensors")
+        save_file(step(name, folder / f"{name}.checkpoint"), folder / f"{name}-{rank}.safetensors")
