@@ -1,6 +1,7 @@
 """The harvest's decisions, against a real Orthanc and the real scrubber. Only preprocessing is stood in for."""
 
 import os
+import re
 import shutil
 import time
 from datetime import date, datetime, timedelta
@@ -8,6 +9,7 @@ from datetime import date, datetime, timedelta
 import pydicom
 import pytest
 from pydicom import Dataset
+from pydicom.misc import is_dicom
 from pydicom.uid import BasicTextSRStorage, generate_uid
 
 from pacs_bridge.deidentify import ScrubbingUnavailable
@@ -26,11 +28,12 @@ from pacs_hl7.messages import RESULT_NOTICE, PatientId
 from pacs_models.dataset import read_dataset
 from pacs_models.errors import InputError
 from pacs_models.tables import write_table
+from tests.support.bridge import GLIOMA
 from tests.support.harvest import CORRECTION, REPORT, Harvester, bytes_under, delete_study, quick_preprocess, upload
-from tests.support.hl7 import merge, message, pid
+from tests.support.hl7 import merge, message, oru, pid
 from tests.support.network import loopback_only
 from tests.support.orthanc import orthanc
-from tests.support.outside import free_port
+from tests.support.outside import cli, dicom_set, free_port
 
 LATER = datetime.now() + timedelta(hours=1)
 
@@ -398,3 +401,33 @@ def test_a_firing_has_one_run_among_machines_and_waits_for_hours_and_disk(site):
     first = progress(site.site)
     Schedule(site.site).attend()
     assert first.added == 1 and progress(site.site) == first
+
+
+def test_the_commands_say_what_they_would_do_and_what_they_did(site):
+    site.study("P1", "A1")
+    site.study("P2", "A2", None)
+    said = cli("harvest", "--dry-run", "--list", "--config", site.config).stdout
+    assert "2 studies: 1 to fetch" in said and re.search(r"A2 .* It has no report\.", said)
+    site.harvest()
+    assert "Deleted 1 pairs, 0 cases and 1 messages" in cli("forget", "P1", "--yes", "--config", site.config).stdout
+    assert site.table == {}
+
+
+@pytest.mark.acceptance
+def test_a_real_mri_leaves_stripped_of_its_face(site, monkeypatch):
+    monkeypatch.undo()
+    files = [path for path in dicom_set("siemens-volunteer").rglob("*") if path.is_file() and is_dicom(path)]
+    upload(site.server, files)
+    header = next(each for each in map(pydicom.dcmread, files) if each.get("Modality") == "MR")
+    site.set(modality="MR", since=header.StudyDate[:4] + "-01-01", until=header.StudyDate[:4] + "-12-31")
+    site.set(description=".", minimum_age=0, spacing=2)
+    site.hl7(oru(GLIOMA, patient_id=header.PatientID, accession="", study_uid=header.StudyInstanceUID))
+    assert site.harvest().added == 1
+    dataset = read_dataset(site.dataset)
+    (row,) = dataset.rows
+    head = dataset.sample(row, ["t1", "t2"]).images
+    assert set(row.volumes) == {"t1", "t2"} and not row.synthetic and head.scores["face_ml"] < 0.5
+    assert not any(volume[~head.brain_mask].any() for volume in head.volumes.values())
+    assert not any(
+        str(header[key].value).encode() in bytes_under(site.dataset) for key in ("StudyInstanceUID", "StudyDate")
+    )

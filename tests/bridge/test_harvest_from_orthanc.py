@@ -72,7 +72,8 @@ PLANTED = re.compile(
 )
 # Within findings, since a sentence about a call or a signature would be dropped whole and never reach the scrubber.
 PLANTED_TEXT = (
-    "\nThe left carotid stenosis of odile brightwater (欧阳修文, 21/01/1964, {patient_id}) is unchanged from {accession}."
+    "\nThe left carotid stenosis of odile brightwater (欧阳修文, 21/01/1964, {patient_id})"
+    " is unchanged from {accession}."
     "\nThe aneurysm that QUILLFEATHER coiled at Thistledown Infirmary is small, as in Tobias Marchbanks (555-0142)."
     "\nThere is no hemorrhage near the stent of {markers}."
 )
