@@ -16,7 +16,7 @@ from datetime import date, timedelta
 import psutil
 from sqlalchemy import text
 
-from pacs_apps.request import Outcome
+from pacs_apps.request import Outcome, WrittenResult
 from pacs_models.finding import Finding
 from tests.support.bridge import Bridge
 from tests.support.browser import Visitor
@@ -24,7 +24,8 @@ from tests.support.outside import wait_for
 
 YEARS = 3
 FINDING = Finding(task="idh", model="m", model_version="1", label="mutant", probability=0.8, threshold=0.5)
-OUTCOME = Outcome(findings=(FINDING,), seconds={"classify_report": 0.1, "write_results": 0.2})
+WRITTEN = WrittenResult(folder=".", files=("sr.dcm",), sentences=("IDH-mutant (predicted).",))
+OUTCOME = Outcome(findings=(FINDING,), results=(WRITTEN,), seconds={"classify_report": 0.1, "write_results": 0.2})
 # One name in eight begins with S, and one in a hundred is Smith.
 FAMILY = (
     """CASE WHEN i % 100 = 7 THEN 'smith' WHEN i % 8 = 0 THEN 's' ELSE substr('abcdefghijklm', i % 13 + 1, 1) END"""

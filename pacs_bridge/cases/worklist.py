@@ -1,17 +1,16 @@
 """A page of cases, newest first. Each way of finding them has an index, and pages go by ID, not by offset."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 
-from sqlalchemy import ColumnElement, Select, exists, false, or_, select
+from sqlalchemy import ColumnElement, Select, false, or_, select
 from sqlalchemy.orm import Session
 
 from pacs_bridge.records.tables import Case, Run, State, name_key
 
 PAGE = 50
-UNANALYSED = (State.HELD, State.FAILED, State.RECEIVING, State.WAITING)  # These may have no run to show their route.
-PLENTIFUL = (State.DONE, State.SKIPPED)
+SIFTED = 20_000  # No index gives a route's cases, so a page looks among this many and may come out short.
 
 
 @dataclass(frozen=True)
@@ -24,37 +23,35 @@ class Wanted:
     before: int | None = None  # the last case of the page before
 
 
-def worklist(session: Session, wanted: Wanted) -> tuple[Sequence[Case], bool]:
-    """The page, and whether there are older cases."""
-    found = {each for query in _queries(session, wanted) for each in session.scalars(query.limit(PAGE + 1))}
-    page = select(Case).where(Case.id.in_(sorted(found)[-PAGE:])).order_by(Case.id.desc())
-    return session.scalars(page).all(), len(found) > PAGE
+def worklist(session: Session, wanted: Wanted) -> tuple[Sequence[Case], int | None]:
+    """The page, and the `before` of the next, if there may be one."""
+    queries, floor = _queries(session, wanted), 0
+    if wanted.route:
+        if not wanted.text:
+            floor = max(session.scalar(query.offset(SIFTED).limit(1)) or 0 for query in queries)
+        # A case that was never analysed has no run, but its reason names its route.
+        has_run = select(Run.id).where(Run.route == wanted.route, Run.case_id == Case.id).limit(1).scalar_subquery()
+        on_route = or_(Case.reason.contains(f"{wanted.route}: ", autoescape=True), has_run.is_not(None))
+        queries = [query.where(on_route, Case.id > floor) if floor else query.where(on_route) for query in queries]
+    found = sorted({each for query in queries for each in session.scalars(query.limit(PAGE + 1))})
+    page = session.scalars(select(Case).where(Case.id.in_(found[-PAGE:])).order_by(Case.id.desc())).all()
+    return page, found[-PAGE] if len(found) > PAGE else floor + 1 if floor else None
 
 
-def _queries(session: Session, wanted: Wanted) -> Iterator[Select[int]]:
+def _queries(session: Session, wanted: Wanted) -> list[Select[int]]:
     """One query for each index. Adding "" or 0 to a column keeps the planner from that column's own index."""
     lowest, beyond = _id_range(session, wanted)
-    of_route = exists().where(Run.route == wanted.route, Run.case_id == Case.id)
-    on_route = [or_(of_route, Case.reason.contains(f"{wanted.route}: ", autoescape=True))] if wanted.route else []
-    in_states = [(Case.state + "").in_(wanted.states)] if wanted.states else []
-    newest = select(Case.id).where(Case.id >= lowest, Case.id < beyond).order_by(Case.id.desc())
+    number = Case.id + 0 if wanted.text else Case.id
+    newest = select(Case.id).where(number >= lowest, number < beyond).order_by(number.desc())
     if wanted.text:
-        number = Case.id + 0
-        sought = select(Case.id).where(number >= lowest, number < beyond, *in_states, *on_route)
-        yield from (sought.where(match).order_by(number.desc()) for match in _matches(wanted.text))
-    elif not wanted.route:
-        yield from (newest.where(Case.state == state) for state in wanted.states) if wanted.states else [newest]
-    else:
-        few = [state for state in wanted.states or UNANALYSED if state not in PLENTIFUL]
-        yield from (newest.where(Case.state == state, *on_route) for state in few)
-        if not wanted.states or len(few) < len(wanted.states):
-            runs = select(Run.case_id).where(Run.route == wanted.route, Run.case_id >= lowest, Run.case_id < beyond)
-            yield runs.join(Case).where(*in_states).distinct().order_by(Run.case_id.desc())
+        newest = newest.where((Case.state + "").in_(wanted.states)) if wanted.states else newest
+        return [newest.where(match) for match in _matches(wanted.text)]
+    return [newest.where(Case.state == state) for state in wanted.states] or [newest]
 
 
 def _matches(text: str) -> list[ColumnElement[bool]]:
     spellings, name = {text, text.upper()}, name_key(text)
-    by_name = Case.name_key.between(name, f"{name}\U0010ffff") if name else false()
+    by_name = (Case.name_key >= name) & (Case.name_key < f"{name}\U0010ffff") if name else false()
     return [by_name, *(column.in_(spellings) for column in (Case.patient_id, Case.accession, Case.study_uid))]
 
 

@@ -98,7 +98,7 @@ def test_search_finds_names_as_people_type_them_and_keeps_them_out_of_the_url(de
         assert other.get(visitor.submit("/search", text="Mull").url).status_code == 410
 
 
-def test_pages_and_filters_lose_and_repeat_no_case(desk, visitor):
+def test_pages_and_filters_lose_and_repeat_no_case(desk, visitor, monkeypatch):
     numbers, states, now = range(1, 131), ("done", "held", "skipped", "failed", "waiting"), time.time()
     cases = (
         Case(study_uid=f"1.{n}", patient_name="Doe", state=states[n % 5], created_at=now - 86400 * (n <= 20) * 3)
@@ -117,6 +117,10 @@ def test_pages_and_filters_lose_and_repeat_no_case(desk, visitor):
     assert every(state="attention") == every(state="attention", text="d") == [n for n in numbers if n % 5 in (1, 3)]
     assert every(route="brain-mri") == every(route="brain-mri", text="d") == [n for n in numbers if n % 2]
     assert every(route="brain-mri", state="done") == [n for n in numbers if n % 10 == 5]
+    monkeypatch.setattr("pacs_bridge.cases.worklist.SIFTED", 9)
+    add(desk, Case(study_uid="2.1", state="skipped", reason="stroke: The route has no model."))
+    assert every(route="stroke") == [131]
+    assert every(route="brain-mri", state="attention") == [n for n in numbers if n % 10 in (1, 3)]
     assert every(until=date.today() - timedelta(2)) == list(range(1, 21))
     assert every(since=date.today() - timedelta(1), state="held") == [n for n in numbers if n > 20 and n % 5 == 1]
     for query in ("state=lost", "since=soon", "since=0001-01-01", f"before={10**30}", "route=%00"):

@@ -55,7 +55,7 @@ def show(visit: Admitted, filters: Annotated[Filters, Query()]) -> Response:
     visit.views("a search of the worklist" if text else "the worklist")
     with visit.site.records.read() as session:
         wanted = Wanted(text, states, filters.route, filters.since, filters.until, filters.before)
-        cases, more = worklist(session, wanted)
+        cases, older = worklist(session, wanted)
         results = select(Result).where(Result.case_id.in_([case.id for case in cases])).order_by(Result.id)
         current: dict[int, dict[str, Result]] = {case.id: {} for case in cases}
         for result in session.scalars(results):
@@ -65,7 +65,7 @@ def show(visit: Admitted, filters: Annotated[Filters, Query()]) -> Response:
             "worklist",
             cases=cases,
             current=current,
-            more=more,
+            older=older,
             filters=filters,
             text=text,
             tabs={key: (title, sum(counts[state] for state in group)) for key, (title, group) in TABS.items()},
