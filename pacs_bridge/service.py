@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
+from pacs_bridge.housekeeping import close_stale_inboxes
 from pacs_bridge.intake.dicom_listener import DicomListener
 from pacs_bridge.intake.messages import site_profile, store_frame
 from pacs_bridge.jobs.supervisor import supervise
@@ -29,6 +30,7 @@ def serve(config: Path, *, listen: bool = True) -> None:
     console = None
     with ExitStack() as running:
         if listen:
+            close_stale_inboxes(site)  # or a study that a killed harvest had asked for would make no case
             with _opening("DICOM", site.settings.dicom):
                 running.callback(DicomListener(site).stop)
             with _opening("HL7", site.settings.hl7):

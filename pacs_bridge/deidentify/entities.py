@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from pacs_bridge.deidentify.patterns import PLACE_TAIL, without_ordinary_end
 from pacs_bridge.deidentify.spans import NAME, PLACE, Span
@@ -32,11 +33,18 @@ class EntityFinder:
 
         logging.set_verbosity_error()
         logging.disable_progress_bar()
-        try:
-            network, loading = AutoModelForTokenClassification.from_pretrained(
-                model, use_safetensors=True, output_loading_info=True
+
+        def load(offline: bool) -> tuple[Any, Any]:
+            weights = AutoModelForTokenClassification.from_pretrained(
+                model, use_safetensors=True, output_loading_info=True, local_files_only=offline
             )
-            tokenizer = AutoTokenizer.from_pretrained(model)
+            return weights, AutoTokenizer.from_pretrained(model, local_files_only=offline)
+
+        try:
+            try:  # Once it is cached, nothing is asked of the network.
+                (network, loading), tokenizer = load(offline=True)
+            except (OSError, ValueError):
+                (network, loading), tokenizer = load(offline=False)
         except (OSError, ValueError) as error:
             raise ScrubbingUnavailable(
                 f"The named-entity model {model} cannot be loaded: {str(error).splitlines()[0]}"

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 _IDENTIFYING = re.compile(
     r"PatientIDs?$|AccessionNumber|StudyID|AdmissionID|ServiceEpisodeID$|OrderNumber|RequestedProcedureID"
     r"|ProcedureStepID|MedicalRecordLocator|InsurancePlanIdentification|SerialNumber|ClinicalTrial(Subject|Site)"
+    r"|EthicsCommittee|SponsorName|CoordinatingCenterName|Location$|^IssuerOf|NamespaceEntityID"
     r"|Institution(Name|Address)|Organization$|StationName|Address$|Telephone|Telecom|RegionOfResidence"
     r"|InstitutionResidence|BirthDate$|DeathDate|^StudyDate|^StudyInstanceUID"
 )

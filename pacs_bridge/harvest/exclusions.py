@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pacs_bridge.archive import digest
 from pacs_bridge.harvest.ledger import Why
-from pacs_bridge.harvest.site_tables import PATIENT, Line, lines_of, table_with
 from pacs_bridge.records.database import marks
 from pacs_bridge.site import Site
+from pacs_bridge.site_tables import PATIENT, Line, lines_of, table_with
 from pacs_models.errors import InputError
 
 FORGOTTEN = "forgotten"

@@ -10,12 +10,12 @@ from sqlalchemy import select, update
 
 from pacs_bridge.harvest.dataset import COLUMNS
 from pacs_bridge.harvest.ledger import Fate
-from pacs_bridge.harvest.site_tables import ACCESSION, PATIENT, STUDY_UID, Line, lines_of, table_with
 from pacs_bridge.matching import StudyIdentity
 from pacs_bridge.records.documents import aliases_of
 from pacs_bridge.records.tables import Harvested
 from pacs_bridge.settings.harvest import LabelTable
 from pacs_bridge.site import Site
+from pacs_bridge.site_tables import ACCESSION, PATIENT, STUDY_UID, Line, lines_of, table_with
 from pacs_hl7.messages import PatientId
 from pacs_models.dataset import UNKNOWN, YES_NO
 from pacs_models.errors import InputError

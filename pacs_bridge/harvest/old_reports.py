@@ -14,14 +14,15 @@ from sqlalchemy.orm import Session
 from pacs_bridge.archive import digest
 from pacs_bridge.harvest.exclusions import Exclusions
 from pacs_bridge.harvest.ledger import VERSION, Version, Why
-from pacs_bridge.harvest.site_tables import ACCESSION, PATIENT, STUDY_UID, Line, lines_of, table_with
 from pacs_bridge.intake.messages import site_profile
 from pacs_bridge.matching import keys_of
 from pacs_bridge.records.database import marks
+from pacs_bridge.records.documents import as_merges
 from pacs_bridge.records.tables import Mark, Merge, OldReport
 from pacs_bridge.report_versions import WITHDRAWALS
 from pacs_bridge.settings.harvest import ReportSources
 from pacs_bridge.site import Site
+from pacs_bridge.site_tables import ACCESSION, PATIENT, STUDY_UID, Line, lines_of, table_with
 from pacs_hl7 import messages as hl7
 from pacs_hl7.intake import read_message
 from pacs_hl7.profile import Profile
@@ -85,11 +86,7 @@ def file_items(site: Site, items: Iterable[tuple[str, Item]], exclusions: Exclus
         if isinstance(item, Read):
             others.append(Mark(kind=INDEXED, name=origin, value=item.unreadable))
         elif isinstance(item, hl7.PatientMerge):
-            others += [
-                Merge(prior=old.value, prior_issuer=old.issuer, surviving=new.value, surviving_issuer=new.issuer)
-                for old in item.prior
-                for new in item.surviving
-            ]
+            others += as_merges(item)
         elif exclusions.of([each.value for each in item.report.exam.patient.ids]) is not Why.FORGOTTEN:
             content = VERSION.dump_json(item).decode()
             rows += [{"origin": origin, "key": key, "content": content} for key in keys_of(item.report.exam)]

@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -41,14 +40,8 @@ class Refused(Exception):
 
 @cache
 def load_scrubber(model: str | None) -> "Scrubber":
-    """From the cache where it is there, so that nothing is asked of the network."""
-    from huggingface_hub import try_to_load_from_cache
+    from pacs_bridge.deidentify import DEFAULT_MODEL, Scrubber
 
-    from pacs_bridge.deidentify import DEFAULT_MODEL, Scrubber, ScrubbingUnavailable
-
-    with suppress(ValueError, ScrubbingUnavailable):  # It is a folder, or only part of it was downloaded.
-        if isinstance(cached := try_to_load_from_cache(model or DEFAULT_MODEL, "config.json"), str):
-            return Scrubber(Path(cached).parent)
     return Scrubber(model or DEFAULT_MODEL)
 
 

@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 from pacs_bridge.matching import keys_of
 from pacs_bridge.pull.wanted import want_for_document
 from pacs_bridge.records.database import touch
-from pacs_bridge.records.documents import Filed, aliases_of, as_document
-from pacs_bridge.records.tables import Case, Document, DocumentKey, Merge, Message
+from pacs_bridge.records.documents import Filed, aliases_of, as_document, as_merges
+from pacs_bridge.records.tables import Case, Document, DocumentKey, Message
 from pacs_bridge.site import Site
 from pacs_hl7 import messages as hl7
 from pacs_hl7.intake import read_messages
@@ -74,15 +74,7 @@ def _file_document(site: Site, session: Session, filed: Filed) -> None:
 
 
 def _file_merge(session: Session, merge: hl7.PatientMerge) -> None:
-    for prior in merge.prior:
-        for surviving in merge.surviving:
-            session.merge(
-                Merge(
-                    prior=prior.value,
-                    prior_issuer=prior.issuer,
-                    surviving=surviving.value,
-                    surviving_issuer=surviving.issuer,
-                )
-            )
+    for row in as_merges(merge):
+        session.merge(row)
     for prior in merge.prior:
         touch(session, Case.patient_id.in_({each.value for each in (prior, *aliases_of(session, prior))}))

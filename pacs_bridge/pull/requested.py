@@ -12,11 +12,8 @@ from pacs_bridge.pull.wanted import looks_like
 from pacs_bridge.records.tables import new_uid
 from pacs_bridge.settings.peers import RisSettings
 from pacs_bridge.site import Site
+from pacs_bridge.site_tables import ACCESSION, STUDY_UID, lines_of, table_with
 from pacs_models.errors import InputError
-from pacs_models.tables import read_table
-
-UID_COLUMNS = ("study_uid", "study_instance_uid", "studyinstanceuid")
-ACCESSION_COLUMNS = ("accession", "accession_number", "accessionnumber")
 
 
 @dataclass(frozen=True)
@@ -44,23 +41,13 @@ def queries_for(keys: Sequence[str]) -> list[StudyQuery]:
 
 def queries_in(table: Path) -> list[StudyQuery]:
     """A row's study UID where it has one, else its accession number."""
-    for column in (*UID_COLUMNS, *ACCESSION_COLUMNS):
-        try:
-            rows = read_table(table, [column]).rows
-            break
-        except InputError as error:
-            if "no header row" not in str(error):
-                raise
-    else:
+    if (listed := table_with(table, STUDY_UID + ACCESSION)) is None:
         raise InputError(f"{table} has no column named `accession` or `study_uid`.")
-    queries = []
-    for row in rows:
-        study_uid, accession = (
-            next(filter(None, map(row.get, names)), "") for names in (UID_COLUMNS, ACCESSION_COLUMNS)
-        )
-        if study_uid or accession:
-            queries.append(StudyQuery(study_uid=study_uid) if study_uid else StudyQuery(accession=accession))
-    return list(dict.fromkeys(queries))
+    queries = (
+        StudyQuery(study_uid=uid) if (uid := line.get(*STUDY_UID)) else StudyQuery(accession=line.id(*ACCESSION))
+        for line in lines_of(listed)
+    )
+    return [query for query in dict.fromkeys(queries) if query != StudyQuery()]
 
 
 def queries_between(site: Site, first: date, last: date) -> list[StudyQuery]:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from pacs_bridge.matching import same_id
 from pacs_bridge.records.tables import Document, DocumentKey, Merge
-from pacs_hl7.messages import Exam, Order, PatientId, Report
+from pacs_hl7.messages import Exam, Order, PatientId, PatientMerge, Report
 
 REPORT, ORDER, EXAM = TypeAdapter(Report), TypeAdapter(Order), TypeAdapter(Exam)
 
@@ -32,6 +32,14 @@ def as_document(filed: Filed) -> dict[str, object]:
 def as_filed(document: Document) -> Filed:
     item = (REPORT if document.kind == "report" else ORDER).validate_json(document.content)
     return Filed(item, document.production, document.message_id)
+
+
+def as_merges(merge: PatientMerge) -> list[Merge]:
+    return [
+        Merge(prior=old.value, prior_issuer=old.issuer, surviving=new.value, surviving_issuer=new.issuer)
+        for old in merge.prior
+        for new in merge.surviving
+    ]
 
 
 def documents_for(session: Session, keys: Iterable[str]) -> list[Filed]:

@@ -10,11 +10,11 @@ from pacs_bridge.harvest.exclusions import Exclusions, read_opt_out
 from pacs_bridge.harvest.labels import read_labels
 from pacs_bridge.harvest.ledger import Why
 from pacs_bridge.harvest.pace import Pace, Stopped
-from pacs_bridge.harvest.site_tables import Line
 from pacs_bridge.jobs.supervisor import lanes_for
 from pacs_bridge.settings import Settings
 from pacs_bridge.settings.harvest import HarvestSettings, LabelTable
 from pacs_bridge.site import Site
+from pacs_bridge.site_tables import Line
 from pacs_models.errors import InputError
 
 LEAST = {"source": "pacs", "dataset": "dataset", "modality": "ct", "since": "2020-01-01"}

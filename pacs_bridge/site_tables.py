@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
 
-from pacs_bridge.pull.requested import ACCESSION_COLUMNS, UID_COLUMNS
 from pacs_models.errors import InputError
 from pacs_models.tables import Table, read_table
 
 PATIENT = ("patient_id", "patientid", "mrn")
-ACCESSION, STUDY_UID = ACCESSION_COLUMNS, UID_COLUMNS
+ACCESSION = ("accession", "accession_number", "accessionnumber")
+STUDY_UID = ("study_uid", "study_instance_uid", "studyinstanceuid")
 ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 PLAIN_FORMATS = ("%Y/%m/%d", "%d.%m.%Y", "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
 
