@@ -12,7 +12,7 @@ Days = Annotated[float, Field(gt=0)] | None
 class RetentionSettings(Schema):
     images_days: Days = 30
     unrouted_days: Days = 3
-    waiting_days: Days = 90
+    waiting_days: Days = None
     messages_days: Days = 90
     cases_days: Days = 365
     min_free_gb: float = Field(10, ge=0)
