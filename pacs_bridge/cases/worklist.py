@@ -25,23 +25,24 @@ class Wanted:
 
 def worklist(session: Session, wanted: Wanted) -> tuple[Sequence[Case], int | None]:
     """The page, and the `before` of the next, if there may be one."""
-    queries, floor = _queries(session, wanted), 0
+    # Adding "" or 0 to a column keeps the planner from that column's own index.
+    number = Case.id + 0 if wanted.text else Case.id.expression
+    queries, floor = _queries(session, wanted, number), 0
     if wanted.route:
-        if not wanted.text:
-            floor = max(session.scalar(query.offset(SIFTED).limit(1)) or 0 for query in queries)
+        sifted = SIFTED // 10 if wanted.text else SIFTED  # Namesakes lie far apart, and must be sorted.
+        floor = max(session.scalar(query.offset(sifted).limit(1)) or 0 for query in queries)
         # A case that was never analysed has no run, but its reason names its route.
         has_run = select(Run.id).where(Run.route == wanted.route, Run.case_id == Case.id).limit(1).scalar_subquery()
         on_route = or_(Case.reason.contains(f"{wanted.route}: ", autoescape=True), has_run.is_not(None))
-        queries = [query.where(on_route, Case.id > floor) if floor else query.where(on_route) for query in queries]
+        queries = [query.where(number > floor, on_route) for query in queries]
     found = sorted({each for query in queries for each in session.scalars(query.limit(PAGE + 1))})
     page = session.scalars(select(Case).where(Case.id.in_(found[-PAGE:])).order_by(Case.id.desc())).all()
     return page, found[-PAGE] if len(found) > PAGE else floor + 1 if floor else None
 
 
-def _queries(session: Session, wanted: Wanted) -> list[Select[int]]:
-    """One query for each index. Adding "" or 0 to a column keeps the planner from that column's own index."""
+def _queries(session: Session, wanted: Wanted, number: ColumnElement[int]) -> list[Select[int]]:
+    """One query for each index."""
     lowest, beyond = _id_range(session, wanted)
-    number = Case.id + 0 if wanted.text else Case.id
     newest = select(Case.id).where(number >= lowest, number < beyond).order_by(number.desc())
     if wanted.text:
         newest = newest.where((Case.state + "").in_(wanted.states)) if wanted.states else newest

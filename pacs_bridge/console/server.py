@@ -4,6 +4,7 @@
 """
 
 import asyncio
+import gc
 import logging
 import os
 import socket
@@ -64,4 +65,6 @@ if __name__ == "__main__":
     die_with_parent(int(sys.argv[1]))
     start_logging()
     os.nice(NICENESS)
-    create_server(Site.open(Path(sys.argv[2]))).run([socket.socket(fileno=int(sys.argv[3]))])
+    server = create_server(Site.open(Path(sys.argv[2])))
+    gc.freeze()  # or a page now and then waits while all that was imported is searched for garbage
+    server.run([socket.socket(fileno=int(sys.argv[3]))])

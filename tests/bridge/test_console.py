@@ -117,9 +117,10 @@ def test_pages_and_filters_lose_and_repeat_no_case(desk, visitor, monkeypatch):
     assert every(state="attention") == every(state="attention", text="d") == [n for n in numbers if n % 5 in (1, 3)]
     assert every(route="brain-mri") == every(route="brain-mri", text="d") == [n for n in numbers if n % 2]
     assert every(route="brain-mri", state="done") == [n for n in numbers if n % 10 == 5]
-    monkeypatch.setattr("pacs_bridge.cases.worklist.SIFTED", 9)
+    monkeypatch.setattr("pacs_bridge.cases.worklist.SIFTED", 20)
     add(desk, Case(study_uid="2.1", state="skipped", reason="stroke: The route has no model."))
     assert every(route="stroke") == [131]
+    assert every(route="brain-mri", text="doe", state="held") == [n for n in numbers if n % 10 == 1]
     assert every(route="brain-mri", state="attention") == [n for n in numbers if n % 10 in (1, 3)]
     assert every(until=date.today() - timedelta(2)) == list(range(1, 21))
     assert every(since=date.today() - timedelta(1), state="held") == [n for n in numbers if n > 20 and n % 5 == 1]
