@@ -37,6 +37,9 @@ def checks(site: Site) -> Iterator[Check]:
         yield attempt("hl7 profile", lambda: site_profile(site) and str(settings.hl7.profile))  # type: ignore[arg-type,return-value]
     for name, listener in (("dicom", settings.dicom), ("hl7", settings.hl7), ("web", settings.web)):
         yield attempt(f"{name} port", partial(_port, listener))
+    if settings.web.users:
+        yield attempt("console users", lambda: ", ".join(settings.web.password_hashes()))
+    yield attempt("alerts", lambda: "go to a webhook" if settings.alerts.url() else "have no webhook")
     for route in settings.routes:
         yield attempt(f"route {route.name}", partial(_route, site, route))
     for folder in dict.fromkeys(folder for route in settings.routes for folder in route.models):

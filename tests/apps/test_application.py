@@ -279,5 +279,5 @@ def test_package_runs_from_its_environment_with_trained_models(mri, tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     outcome = Outcome.model_validate_json((tmp_path / "output/outcome.json").read_bytes())
     assert [finding.abstained for finding in outcome.findings] == [False, False] and len(outcome.seconds) == 7
-    assert pydicom.dcmread(tmp_path / "output/sr.dcm").SeriesDescription.startswith("DEMO AI map v1")
+    assert pydicom.dcmread(tmp_path / "output/sr.dcm").SeriesDescription.startswith("DEMO AI v1 map")
     assert_valid(*(tmp_path / "output").glob("*.dcm"))

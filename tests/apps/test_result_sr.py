@@ -161,7 +161,7 @@ def test_no_warning_or_log_line_names_the_patient(tmp_path, recwarn, caplog):
 def test_long_and_odd_values_fit_their_fields(study, tmp_path):
     model = FixedModel("idh", probability=np.float32(1 / 3), threshold=1 / 7, evidence=("a\x00b\x0c\nc",))
     _, sr, _ = analyse(study, tmp_path, model, report=GLIOMA, route="脑\\" * 40)
-    assert re.fullmatch(r"AI 脑/.* v1 \d{4}-\d\d-\d\d \d\d:\d\d", sr.SeriesDescription)
+    assert re.fullmatch(r"AI v1 脑/.* \d{4}-\d\d-\d\d \d\d:\d\d", sr.SeriesDescription)
     assert '"a b c"' in sr_text(sr)
     assert_valid(tmp_path / "sr.dcm", tmp_path / "summary.dcm")
 

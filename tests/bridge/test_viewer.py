@@ -102,7 +102,7 @@ def test_a_tumour_result_its_correction_and_its_withdrawal_can_each_be_read(view
     viewer.keep("tumour")
     text = viewer.read(corrected, 2)
     assert "If this is a glioma: IDH-wildtype" in text
-    assert 'It supersedes "AI brain v1' in text
+    assert 'It supersedes "AI v1 brain' in text
     assert "left frontal" not in text
     viewer.keep("corrected")
     text = viewer.read(withdrawn, 3)

@@ -12,7 +12,7 @@ from pacs_apps.results.content import Content
 
 SOFTWARE_VERSION = version("pacs-bridge")
 _DEMO = "DEMO "
-_RETRACTION = re.compile(r" withdrawn \S+ \S+$")
+_RETRACTION = re.compile(r"^(DEMO )?AI v\d+ withdrawn:")
 _FIRST_SERIES = 9000  # after the scanner's own
 _FIRST_OUTLINE = 8900
 
@@ -32,9 +32,10 @@ def is_retraction(result: Dataset) -> bool:
 
 def new_instance(content: Content, kind: Literal["", "summary", "outline"] = "") -> dict[str, Any]:
     """highdicom's arguments for the only instance of a new series. Viewers show just the first SR of a series."""
-    start = f"{_DEMO if content.demo else ''}AI {kind}".rstrip()
+    # The version comes first, since a thumbnail shows only the first few words.
+    start = f"{_DEMO * content.demo}AI v{content.version}{' withdrawn:' * content.retraction} {kind}".rstrip()
     number = _FIRST_SERIES + 2 * content.version - (kind == "summary")
-    end = f"v{content.version}{' withdrawn' if content.retraction else ''} {content.time:%Y-%m-%d %H:%M}"
+    end = f"{content.time:%Y-%m-%d %H:%M}"
     return {
         "series_instance_uid": generate_uid(),
         "sop_instance_uid": generate_uid(),
