@@ -64,7 +64,7 @@ def print_sides(folders: list[Path], fresh: Dataset) -> None:
         for row, (finding,) in zip(fresh.rows, load_model(folder).predict_dataset(fresh), strict=True)
         if finding.side and row.cells["lvo"] == "1"
     ]
-    print(f"lvo names the right side in {sum(right)} of {len(right)} true positives ({np.mean(right):.1%}).")
+    print(f"lvo names the correct side in {sum(right)} of {len(right)} true positives ({np.mean(right):.1%}).")
 
 
 def main() -> None:

@@ -76,8 +76,8 @@ def main() -> None:
         if variant != "whole":
             scores = [finding.probability for finding, _ in answers[number, "whole"] + given]
             line += f"   AUC against whole {auc([0] * len(given) + [1] * len(given), scores):.3f}"
-        if given[0][1]:
-            line += f"   right side {sum(finding.side == side for finding, side in called)} of {len(called)}"
+        if given[0][1] and any(finding.side for finding, _ in called):
+            line += f"   correct side {sum(finding.side == side for finding, side in called)} of {len(called)}"
         print(line)
 
 
