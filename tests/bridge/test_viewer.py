@@ -40,7 +40,7 @@ class Viewer:
 
     def show(self, modality, version=1):
         thumbnails = self.page.locator('[data-cy^="study-browser-thumbnail"]')
-        thumbnails.filter(has_text=re.compile(modality)).filter(has_text=f"brain v{version} ").first.dblclick()
+        thumbnails.filter(has_text=re.compile(modality)).filter(has_text=f"AI v{version} ").first.dblclick()
 
     def read(self, outcome, version=1):
         """Every sentence of the SR must be on the screen."""
