@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from pacs_apps.phantom_study import write_study
 from pacs_bridge.cli import analyze, evaluate, segment, train
 from pacs_models.dataset import read_dataset
+from pacs_models.errors import InputError
 from pacs_models.phantoms.mri import mri_phantom
 from pacs_models.tables import read_table, write_table
 from tests.support.models import cohort
@@ -62,3 +63,14 @@ def test_predict_and_evaluate_take_a_segmenter(unmasked, tmp_path):
     answered = sum(bool(row["label"]) for row in read_table(tmp_path / "findings.csv").rows)
     result = json.loads(command(evaluate, "evaluate", *common, tmp_path, "--json"))
     assert answered == 8 - result["tasks"][0]["abstained"] >= 5 and "mri-segmenter" in result["notes"][0]
+
+
+def test_compare_fills_a_removed_contrast_with_a_synthesiser_that_has_not_seen_the_test_rows(tmp_path):
+    recipes = ("plain=mri-resnet3d", "dropout=mri-resnet3d", "--set=dropout:network.contrast_dropout=0.3")
+    small = (f"--set={setting}" for setting in ("network.width=4", "network.spacing=8", "training.epochs=1"))
+    common = (*recipes, *small, "--data", cohort("mri", 48), "--task=idh", "--seeds=1", "--without=flair")
+    arguments = ("compare", *common, "--aid", tiny("mri-pgan"), "--out", tmp_path, "--json")
+    complete, lacking = json.loads(command(evaluate, *arguments))["experiments"]
+    assert lacking["without"] == ["flair"] and lacking["scored"] == complete["scored"] > 0
+    with pytest.raises(InputError, match="has seen test patients"):
+        command(evaluate, *arguments, "--set=split.key=another")

@@ -45,6 +45,7 @@ def ramp():
 )
 def test_recipe_takes_the_slices_of_the_paper(name, levels):
     recipe = reduced(name, network__spacing=1, network__crop=[32, 32, 32], network__roles=["t2"])
+    recipe.network["slices"] = load_recipe(name).network.get("slices", 1)
     image = built(recipe).encode(ramp())["image"]
     scores = image[0, :, 16, 16].numpy()
     assert np.allclose(

@@ -22,7 +22,7 @@ TRAIN, VALIDATION, TEST = 192, 24, 100
 def tables(tmp_path_factory):
     """The cohort, and the same with its labels dealt out at random."""
     table = write_cohort(
-        tmp_path_factory.mktemp("cohort"), "mri", TRAIN + VALIDATION + TEST, 3, Grid((27, 32, 27), 6.0)
+        tmp_path_factory.mktemp("cohort"), "mri", TRAIN + VALIDATION + TEST, 4, Grid((27, 32, 27), 6.0)
     )
     rows = read_table(table).rows
     labels = np.random.default_rng(0).permutation([row["idh"] for row in rows])

@@ -38,6 +38,8 @@ def reduced(name, **changes):
     training = {"epochs": 16, "batch_size": 16, "learning_rate": 3e-3}
     if name == "mri-resnet3d":
         network = {"spacing": 8, "width": 4, "coarse": True}
+    elif name == "mri-densenet":
+        network["slices"] = 5  # a slab as thick as 24 slices at 1 mm
     elif name in ("mri-vit", "mri-swin"):
         network["base"], training["epochs"] = hub_stand_in(name.removeprefix("mri-")), 18
     elif name == "mri-segmenter":

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
-from typing import Any
 
 import highdicom as hd
 from pydicom import Dataset
@@ -145,25 +144,20 @@ def _answer_group(answer: Answer) -> Dataset:
 
 
 def _outline_group(content: Content, seg: Dataset | None) -> list[Dataset]:
-    """TID 1411 where there is a SEG to refer to."""
+    """TID 1501 like the rest: given one TID 1411 group, PixelMed demands a region of every group."""
     if content.outline is None or content.segmenter is None:
         return []
     card, task = content.segmenter.card, content.segmenter.task
-    parts: dict[str, Any] = {
-        "finding_type": _code(task.positive.code),
-        "finding_sites": [hd.sr.FindingSite(_code(task.site))],
-        "algorithm_id": hd.sr.AlgorithmIdentification(card.name, card.version),
-        "measurements": [hd.sr.Measurement(codes.SCT.Volume, round(content.outline.millilitres, 1), _ML)],
-    }
-    if seg is None:
-        return [_group(wording.WHOLE_TUMOUR, **parts)]
-    source = hd.sr.SourceSeriesForSegmentation(seg.ReferencedSeriesSequence[0].SeriesInstanceUID)
-    group: Dataset = hd.sr.VolumetricROIMeasurementsAndQualitativeEvaluations(
-        hd.sr.TrackingIdentifier(uid=seg.SegmentSequence[0].TrackingUID, identifier=wording.WHOLE_TUMOUR),
-        referenced_segment=hd.sr.ReferencedSegment(seg.SOPClassUID, seg.SOPInstanceUID, 1, source_series=source),
-        **parts,
-    )[0]
-    group.ContinuityOfContent = "SEPARATE"
+    source = [hd.sr.SourceImageForMeasurement(seg.SOPClassUID, seg.SOPInstanceUID)] if seg else None
+    volume = hd.sr.Measurement(codes.SCT.Volume, round(content.outline.millilitres, 1), _ML, referenced_images=source)
+    group = _group(
+        wording.WHOLE_TUMOUR,
+        seg.SegmentSequence[0].TrackingUID if seg else None,
+        finding_type=_code(task.positive.code),
+        finding_sites=[hd.sr.FindingSite(_code(task.site))],
+        algorithm_id=hd.sr.AlgorithmIdentification(card.name, card.version),
+        measurements=[volume],
+    )
     return [group]
 
 
@@ -180,8 +174,8 @@ def _concept_group(concept: Concept) -> Dataset:
     )
 
 
-def _group(name: str, **parts: object) -> Dataset:
-    tracking = hd.sr.TrackingIdentifier(uid=generate_uid(), identifier=name)
+def _group(name: str, uid: str | None = None, **parts: object) -> Dataset:
+    tracking = hd.sr.TrackingIdentifier(uid=uid or generate_uid(), identifier=name)
     group: Dataset = hd.sr.MeasurementsAndQualitativeEvaluations(tracking, **parts)[0]  # type: ignore[arg-type]
     group.ContinuityOfContent = "SEPARATE"
     return group
