@@ -3,7 +3,9 @@
 import ctypes
 import logging
 import os
+import runpy
 import signal
+import sys
 import warnings
 from threading import Event
 
@@ -26,8 +28,13 @@ def stop_signal() -> Event:
     return stop
 
 
-def die_with_parent(parent: int) -> None:
-    """So that killing the service leaves no worker behind."""
+def child_command(module: str, *arguments: str) -> list[str]:
+    """Runs a module in a process that dies with this one, even during its imports: a kill leaves nothing behind."""
+    return [sys.executable, "-P", "-m", "pacs_bridge.process", str(os.getpid()), module, *arguments]
+
+
+if __name__ == "__main__":
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != parent:  # It died while this process was starting.
-        raise SystemExit(1)
+    _, parent, *sys.argv = sys.argv
+    if os.getppid() == int(parent):
+        runpy.run_module(sys.argv[0], run_name="__main__")

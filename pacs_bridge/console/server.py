@@ -1,6 +1,6 @@
 """The console's process, apart from the listeners so that no page can slow them.
 
-`serve` opens the port and hands it over: `python -m pacs_bridge.console.server PARENT CONFIG DESCRIPTOR`.
+`serve` opens the port and hands it over, with the arguments CONFIG DESCRIPTOR.
 """
 
 import asyncio
@@ -16,7 +16,7 @@ import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from pacs_bridge.console.app import create_app
-from pacs_bridge.process import die_with_parent, start_logging
+from pacs_bridge.process import start_logging
 from pacs_bridge.site import Site
 
 NICENESS = 5  # after stroke, before routine work
@@ -62,9 +62,8 @@ def create_server(site: Site) -> uvicorn.Server:
 
 
 if __name__ == "__main__":
-    die_with_parent(int(sys.argv[1]))
     start_logging()
     os.nice(NICENESS)
-    server = create_server(Site.open(Path(sys.argv[2])))
+    server = create_server(Site.open(Path(sys.argv[1])))
     gc.freeze()  # or a page now and then waits while all that was imported is searched for garbage
-    server.run([socket.socket(fileno=int(sys.argv[3]))])
+    server.run([socket.socket(fileno=int(sys.argv[2]))])

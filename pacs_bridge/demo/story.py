@@ -2,7 +2,6 @@
 
 import socket
 import subprocess
-import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -24,6 +23,7 @@ from pacs_bridge.demo.models import LVO_MODEL, REPORT_MODEL
 from pacs_bridge.demo.pacs import AE_TITLE, DemoPacs
 from pacs_bridge.pacs.connect import connect
 from pacs_bridge.pacs.settings import DimseSettings
+from pacs_bridge.process import child_command
 from pacs_bridge.settings import Settings, load_settings
 from pacs_hl7 import mllp
 from pacs_hl7.messages import Exam, Patient, PatientId
@@ -110,7 +110,7 @@ def _step(title: str) -> Iterator[None]:
 
 @contextmanager
 def _serving(config: Path, log: Path) -> Iterator["subprocess.Popen[bytes]"]:
-    command = [sys.executable, "-P", "-m", "pacs_bridge", "serve", "--config", str(config)]
+    command = child_command("pacs_bridge", "serve", "--config", str(config))
     with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as bridge:
         try:
             yield bridge

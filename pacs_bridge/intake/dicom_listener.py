@@ -66,6 +66,7 @@ class DicomListener:
     def stop(self) -> None:
         self.stopped.set()
         self.ae.shutdown()
+        _config.UNRESTRICTED_STORAGE_SERVICE = False
 
     def _connected(self, event: evt.Event) -> None:
         """In the connection's own thread, so a peer that stalls its TLS handshake holds up nobody else."""

@@ -1,14 +1,13 @@
 """Keeps a worker process alive for each lane that the routes need, and the console's process."""
 
 import logging
-import os
 import socket
 import subprocess
-import sys
 import time
 from pathlib import Path
 from threading import Event
 
+from pacs_bridge.process import child_command
 from pacs_bridge.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -30,15 +29,13 @@ class Lane:
     def __init__(self, config: Path, name: str, port: socket.socket | None = None) -> None:
         self.name, self.inherits = name, [port.fileno()] if port else []
         module, argument = (CONSOLE, str(port.fileno())) if port else (WORKER, name)
-        self.command = [sys.executable, "-P", "-m", module, str(os.getpid()), str(config.resolve()), argument]
+        self.command = child_command(module, str(config.resolve()), argument)
         self.early_deaths = 0
         self._start()
 
     def _start(self) -> None:
-        self.process, self.started = (
-            subprocess.Popen(self.command, stdin=subprocess.DEVNULL, process_group=0, pass_fds=self.inherits),
-            time.monotonic(),
-        )
+        self.process = subprocess.Popen(self.command, stdin=subprocess.DEVNULL, process_group=0, pass_fds=self.inherits)
+        self.started = time.monotonic()
 
     def revive(self) -> None:
         """At once, unless it keeps dying at its start."""

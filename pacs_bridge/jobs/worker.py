@@ -1,4 +1,4 @@
-"""A worker process, for one lane. The supervisor starts it: `python -m pacs_bridge.jobs.worker PARENT CONFIG LANE`."""
+"""A worker process, for one lane. The supervisor starts it with the arguments CONFIG LANE."""
 
 import fcntl
 import itertools
@@ -21,7 +21,7 @@ from pacs_bridge.jobs.analysis import warm_model
 from pacs_bridge.jobs.dispatcher import HEARTBEAT, Dispatcher, repeat
 from pacs_bridge.jobs.workflows import ROUTINE, STAT, Jobs
 from pacs_bridge.monitoring.webhook import watch
-from pacs_bridge.process import die_with_parent, start_logging, stop_signal
+from pacs_bridge.process import start_logging, stop_signal
 from pacs_bridge.pull.polling import poll
 from pacs_bridge.records.tables import Mark
 from pacs_bridge.site import Site
@@ -98,6 +98,5 @@ def work(config: Path, lane: str) -> None:
 
 
 if __name__ == "__main__":
-    die_with_parent(int(sys.argv[1]))
-    work(Path(sys.argv[2]), sys.argv[3])
+    work(Path(sys.argv[1]), sys.argv[2])
     os._exit(0)  # A job that is still running is taken up again at the next start.
