@@ -1,6 +1,7 @@
 """The files of a case: `studies/<ab>/<hash of the study UID>/` with `images/`, `results/` and `cache/`."""
 
 import hashlib
+import itertools
 import os
 import re
 import uuid
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PLAIN_UID = re.compile(r"[0-9][0-9.]{0,63}")
+PROCESS, _partials = uuid.uuid4().hex, itertools.count()
 
 
 def digest(*parts: object) -> str:
@@ -76,16 +78,24 @@ class Archive:
     def store(self, folder: Path, series_uid: str, sop_uid: str, part10: bytes) -> None:
         """Return once the object is on disk. The same bytes again leave the file as it is; others replace it."""
         path = folder / f"{_prefix(series_uid)}{sop_uid if PLAIN_UID.fullmatch(sop_uid) else digest(sop_uid)}.dcm"
-        known = path.exists()
-        if not known or path.read_bytes() != part10:
-            partial = self.scratch / uuid.uuid4().hex
+        if path.exists() and path.read_bytes() == part10:
+            sync(path)
+        else:
+            partial = self.scratch / f"{PROCESS}-{next(_partials)}"
             try:
-                partial.write_bytes(part10)
-                if known:
-                    sync(partial)  # An acknowledged copy is about to go.
+                _write(partial, part10)
                 partial.replace(path)
             except OSError:
                 partial.unlink(missing_ok=True)
                 raise
-        sync(path)
         sync(folder)
+
+
+def _write(path: Path, content: bytes) -> None:
+    """Each call to the system lets another association's thread in, so this makes as few as it can."""
+    descriptor, rest = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_DSYNC, 0o600), memoryview(content)
+    try:
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+    finally:
+        os.close(descriptor)

@@ -9,7 +9,7 @@ from functools import partial
 from threading import Event
 from typing import cast
 
-from pydicom import Dataset
+from pydicom import Dataset, config
 from pynetdicom import AE, PYNETDICOM_IMPLEMENTATION_UID, _config, evt
 from pynetdicom.association import Association
 from pynetdicom.dimse_primitives import C_STORE
@@ -40,6 +40,8 @@ class DicomListener:
         self.arrivals: dict[Association, Arrival] = {}
         self.stopped, started = Event(), time.time()
         _config.LOG_HANDLER_LEVEL = "none"
+        # Checking the form of each UID that a sender proposes is a third of the work of an association.
+        config.settings.reading_validation_mode = config.IGNORE
         # Any storage class, private ones too, in the first transfer syntax offered: nothing is decoded here.
         _config.UNRESTRICTED_STORAGE_SERVICE = True
         self.ae = AE(self.settings.ae_title)

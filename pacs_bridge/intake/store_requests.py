@@ -9,14 +9,18 @@ import select
 import socket
 import ssl
 import struct
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from threading import Event
 from typing import Any, cast
 
 from pynetdicom.association import Association
 
 MAX_PDU_BYTES = 2**20
+READ_BYTES = 2**18
 WAIT_MS = 10  # for the peer, before pynetdicom gets its turn to send
+DOZE_SECONDS = 0.2
 ESTABLISHED = "Sta6"
 P_DATA, IS_COMMAND, IS_LAST = 4, 1, 2  # PS3.8 9.3.5 and annex E
 PDU, PDV, ELEMENT = struct.Struct(">BxL"), struct.Struct(">LBB"), struct.Struct("<HHL")
@@ -45,11 +49,25 @@ class StoreRequests:
     def __init__(self, association: Association, connection: socket.socket, store: Store, max_bytes: int) -> None:
         self.association, self.connection, self.store, self.max_bytes = association, connection, store, max_bytes
         self.dul = cast(Any, association.dul)
-        self.handed_back, self.bytes_in_message = bytearray(), 0
+        self.unread, self.handed_back, self.bytes_in_message = memoryview(b""), b"", 0
         self.poll = select.poll()
         self.poll.register(connection, select.POLLIN)
         self.dul.socket.socket, self.dul.socket.recv = connection, self._recv_handed_back
         self.dul._is_transport_event, self.dul._run_loop_delay = self._look, 0
+        self.stirred, self.stirred_until = Event(), 0.0
+        self.next_message = association.dimse.get_msg
+        cast(Any, association.dimse).get_msg = self._next_message
+
+    def _next_message(self, block: bool = False) -> Any:
+        """pynetdicom's other thread asks every millisecond. Let it sleep while nothing has been handed back."""
+        if time.monotonic() > self.stirred_until:
+            self.stirred.wait(DOZE_SECONDS)
+        self.stirred.clear()
+        return self.next_message(block)
+
+    def _stir(self) -> None:
+        self.stirred_until = time.monotonic() + DOZE_SECONDS / 10
+        self.stirred.set()
 
     def _look(self) -> bool:
         """In place of pynetdicom's look at the socket, in its own thread. True if anything came."""
@@ -62,13 +80,14 @@ class StoreRequests:
             self._serve(self._read_pdu(), state == ESTABLISHED and self.association.dimse.message is None)
         except (OSError, struct.error):
             self.dul.event_queue.put("Evt17")  # the connection is gone
+            self._stir()
         return True
 
     def _readable(self, milliseconds: int) -> bool:
         buffered = isinstance(self.connection, ssl.SSLSocket) and self.connection.pending()
-        return bool(buffered or self.poll.poll(milliseconds))
+        return bool(self.unread or buffered or self.poll.poll(milliseconds))
 
-    def _serve(self, pdu: bytearray, between_messages: bool) -> None:
+    def _serve(self, pdu: bytes, between_messages: bool) -> None:
         fragments = _fragments(pdu) if between_messages and pdu[0] == P_DATA else []
         command = _elements(fragments[0][2]) if fragments and fragments[0][1] & 3 == IS_COMMAND | IS_LAST else {}
         context = self.association._accepted_cx.get(fragments[0][0]) if command else None
@@ -97,34 +116,40 @@ class StoreRequests:
         )
         self.connection.sendall(_response(fragments[-1][0], command, *self.store(request)))
 
-    def _read_pdu(self) -> bytearray:
-        pdu = self._fill(bytearray(PDU.size), 0)
-        length = PDU.unpack(pdu)[1]
+    def _read_pdu(self) -> bytes:
+        length = PDU.unpack_from(self._peek(PDU.size))[1]
         if length > 16 * MAX_PDU_BYTES:
             raise ConnectionError("a PDU far over the agreed size")
-        return self._fill(pdu + bytearray(length), PDU.size)
+        pdu = self._peek(PDU.size + length)[: PDU.size + length]
+        self.unread = self.unread[len(pdu) :]
+        return bytes(pdu)
 
-    def _fill(self, buffer: bytearray, start: int) -> bytearray:
-        with memoryview(buffer) as view:
-            while start < len(buffer):
-                if not (count := self.connection.recv_into(view[start:])):
+    def _peek(self, size: int) -> memoryview:
+        """Takes all that has come, so that a whole image is often one call to the system."""
+        if (missing := size - len(self.unread)) > 0:
+            parts: list[bytes | memoryview] = [self.unread] if self.unread else []
+            while missing > 0:
+                parts.append(self.connection.recv(READ_BYTES))
+                if not parts[-1]:
                     raise ConnectionError("closed by the peer")
-                start += count
-        return buffer
+                missing -= len(parts[-1])
+            self.unread = memoryview(b"".join(parts))
+        return self.unread
 
-    def _hand_back(self, pdu: bytearray, between_messages: bool) -> None:
+    def _hand_back(self, pdu: bytes, between_messages: bool) -> None:
         self.bytes_in_message = len(pdu) + (0 if between_messages else self.bytes_in_message)
         if self.bytes_in_message > self.max_bytes + MAX_PDU_BYTES:
             raise ConnectionError("a message over the limit")
         self.handed_back = pdu
         self.dul._read_pdu_data()
+        self._stir()
 
-    def _recv_handed_back(self, count: int) -> bytearray:
+    def _recv_handed_back(self, count: int) -> bytes:
         taken, self.handed_back = self.handed_back[:count], self.handed_back[count:]
         return taken
 
 
-def _fragments(pdu: bytearray) -> list[tuple[int, int, memoryview]]:
+def _fragments(pdu: bytes) -> list[tuple[int, int, memoryview]]:
     """Each with its presentation context and its flags."""
     view, at, fragments = memoryview(pdu), PDU.size, []
     while at < len(pdu):

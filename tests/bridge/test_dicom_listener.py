@@ -2,10 +2,10 @@
 
 import contextlib
 import errno
+import os
 import socket
 import struct
 import subprocess
-from pathlib import Path
 
 import pydicom
 import pytest
@@ -156,7 +156,7 @@ def test_full_disk_answers_a700_and_the_series_has_not_ended(desk, image, monkey
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as full:
-        full.setattr(Path, "write_bytes", no_space)
+        full.setattr(os, "write", no_space)
         assert store(desk, image)[0].Status == 0xA700
     wait_for(lambda: carriages(desk) == ["aborted"])
     assert stored(desk) == []

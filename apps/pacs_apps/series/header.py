@@ -37,8 +37,8 @@ class Header:
     pixels: tuple[int, int] | None  # the offset and the stated length of Pixel Data
 
 
-def read_header(file: BinaryIO, wanted: list[Any]) -> Header | None:
-    """None for a file that is not DICOM."""
+def open_data_set(file: BinaryIO) -> tuple[BinaryIO, uid.UID, bool, bool] | None:
+    """The data set, its syntax, and whether that is implicit and little endian. None for a file that is not DICOM."""
     start = file.read(132)
     if start[128:] != b"DICM":
         if start[:2] not in (b"\x02\0", b"\x08\0"):  # Old archives omit the preamble.
@@ -52,7 +52,14 @@ def read_header(file: BinaryIO, wanted: list[Any]) -> Header | None:
     first = file.read(6)
     file.seek(-len(first), os.SEEK_CUR)
     implicit = syntax == uid.ImplicitVRLittleEndian and not (first[4:].isalpha() and first[4:].isupper())
-    little_endian = syntax != uid.ExplicitVRBigEndian
+    return file, syntax, implicit, syntax != uid.ExplicitVRBigEndian
+
+
+def read_header(source: BinaryIO, wanted: list[Any]) -> Header | None:
+    """None for a file that is not DICOM."""
+    if (opened := open_data_set(source)) is None:
+        return None
+    file, syntax, implicit, little_endian = opened
     pixels = None
 
     def at_pixels(tag: int, representation: str | None, length: int) -> bool:
