@@ -78,24 +78,28 @@ class Archive:
     def store(self, folder: Path, series_uid: str, sop_uid: str, part10: bytes) -> None:
         """Return once the object is on disk. The same bytes again leave the file as it is; others replace it."""
         path = folder / f"{_prefix(series_uid)}{sop_uid if PLAIN_UID.fullmatch(sop_uid) else digest(sop_uid)}.dcm"
-        if path.exists() and path.read_bytes() == part10:
+        known = path.exists()
+        if known and path.read_bytes() == part10:
             sync(path)
         else:
             partial = self.scratch / f"{PROCESS}-{next(_partials)}"
             try:
-                _write(partial, part10)
-                partial.replace(path)
+                _write(part10, partial, path, replaces=known)
             except OSError:
                 partial.unlink(missing_ok=True)
                 raise
         sync(folder)
 
 
-def _write(path: Path, content: bytes) -> None:
+def _write(content: bytes, partial: Path, path: Path, *, replaces: bool) -> None:
     """Each call to the system lets another association's thread in, so this makes as few as it can."""
-    descriptor, rest = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_DSYNC, 0o600), memoryview(content)
+    descriptor, rest = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), memoryview(content)
     try:
         while rest:
             rest = rest[os.write(descriptor, rest) :]
+        if replaces:  # An acknowledged copy is about to go.
+            os.fsync(descriptor)
+        partial.replace(path)
+        os.fsync(descriptor)  # After the rename, so that one commit of the file system's journal covers both.
     finally:
         os.close(descriptor)

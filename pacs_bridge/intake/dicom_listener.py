@@ -107,7 +107,7 @@ class DicomListener:
         if request.data_set is None:
             return _refused(OUT_OF_RESOURCES, f"The object is over the limit of {self.settings.max_object_mb:g} MB")
         try:
-            arrival.put(_file_meta(request) + request.data_set, asked)
+            arrival.put(b"".join((_file_meta(request), *request.data_set)), asked)
         except UnusableObject as error:
             return _refused(CANNOT_UNDERSTAND, str(error))
         except (OSError, OperationalError) as error:
@@ -123,7 +123,7 @@ class DicomListener:
             event.context.transfer_syntax,
             sent.MoveOriginatorApplicationEntityTitle or "",
             sent.MoveOriginatorMessageID,
-            event.encoded_dataset(include_meta=False),
+            [event.encoded_dataset(include_meta=False)],
         )
         answer = Dataset()
         answer.Status, comment = self._store(event.assoc, request)

@@ -10,7 +10,7 @@ import socket
 import ssl
 import struct
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from threading import Event
 from typing import Any, cast
@@ -37,7 +37,7 @@ class StoreRequest:
     transfer_syntax: str
     mover: str  # the AE title whose C-MOVE this answers, if the sender says
     move_id: int | None
-    data_set: bytes | None  # None where it was over the limit
+    data_set: Sequence[bytes | memoryview] | None  # in fragments; None where it was over the limit
 
 
 Store = Callable[[StoreRequest], tuple[int, str]]  # gives the status and its comment
@@ -87,7 +87,7 @@ class StoreRequests:
         buffered = isinstance(self.connection, ssl.SSLSocket) and self.connection.pending()
         return bool(self.unread or buffered or self.poll.poll(milliseconds))
 
-    def _serve(self, pdu: bytes, between_messages: bool) -> None:
+    def _serve(self, pdu: memoryview, between_messages: bool) -> None:
         fragments = _fragments(pdu) if between_messages and pdu[0] == P_DATA else []
         command = _elements(fragments[0][2]) if fragments and fragments[0][1] & 3 == IS_COMMAND | IS_LAST else {}
         context = self.association._accepted_cx.get(fragments[0][0]) if command else None
@@ -112,17 +112,17 @@ class StoreRequests:
             transfer_syntax=context.transfer_syntax[0],
             mover=_string(command.get(MOVER, b"")),
             move_id=int.from_bytes(command[MOVE_ID], "little") if command.get(MOVE_ID) else None,
-            data_set=b"".join(parts) if size <= self.max_bytes else None,
+            data_set=parts if size <= self.max_bytes else None,
         )
         self.connection.sendall(_response(fragments[-1][0], command, *self.store(request)))
 
-    def _read_pdu(self) -> bytes:
+    def _read_pdu(self) -> memoryview:
         length = PDU.unpack_from(self._peek(PDU.size))[1]
         if length > 16 * MAX_PDU_BYTES:
             raise ConnectionError("a PDU far over the agreed size")
         pdu = self._peek(PDU.size + length)[: PDU.size + length]
         self.unread = self.unread[len(pdu) :]
-        return bytes(pdu)
+        return pdu
 
     def _peek(self, size: int) -> memoryview:
         """Takes all that has come, so that a whole image is often one call to the system."""
@@ -136,11 +136,11 @@ class StoreRequests:
             self.unread = memoryview(b"".join(parts))
         return self.unread
 
-    def _hand_back(self, pdu: bytes, between_messages: bool) -> None:
+    def _hand_back(self, pdu: memoryview, between_messages: bool) -> None:
         self.bytes_in_message = len(pdu) + (0 if between_messages else self.bytes_in_message)
         if self.bytes_in_message > self.max_bytes + MAX_PDU_BYTES:
             raise ConnectionError("a message over the limit")
-        self.handed_back = pdu
+        self.handed_back = bytes(pdu)
         self.dul._read_pdu_data()
         self._stir()
 
@@ -149,15 +149,15 @@ class StoreRequests:
         return taken
 
 
-def _fragments(pdu: bytes) -> list[tuple[int, int, memoryview]]:
+def _fragments(pdu: memoryview) -> list[tuple[int, int, memoryview]]:
     """Each with its presentation context and its flags."""
-    view, at, fragments = memoryview(pdu), PDU.size, []
+    at, fragments = PDU.size, []
     while at < len(pdu):
         length, context_id, flags = PDV.unpack_from(pdu, at)
         end = at + 4 + length
         if length < 2 or end > len(pdu):
             raise ConnectionError("a fragment that does not fit its PDU")
-        fragments.append((context_id, flags, view[at + PDV.size : end]))
+        fragments.append((context_id, flags, pdu[at + PDV.size : end]))
         at = end
     return fragments
 
