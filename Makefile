@@ -12,6 +12,20 @@ test: .venv/installed
 acceptance: .venv/installed
 	$(BIN)/pytest -m acceptance
 
+# Needs PACS_BRIDGE_DATA, the peers that .ci/run installs, and a quiet machine for about half an hour.
+bench: .venv/installed
+	$(BIN)/python -m benchmarks.stroke
+	$(BIN)/python -m benchmarks.store
+	$(BIN)/python -m benchmarks.hl7_intake
+	$(BIN)/python -m benchmarks.report_latency
+	$(BIN)/python -m benchmarks.harvest
+	$(BIN)/python -m benchmarks.matching
+	$(BIN)/python -m benchmarks.worklist
+	$(BIN)/python benchmarks/cta_loading.py
+	$(BIN)/python benchmarks/lvo_inference.py
+	$(BIN)/python benchmarks/report_inference.py
+	$(BIN)/python benchmarks/preprocessing.py --paper --ants
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -16,7 +16,7 @@ from pacs_bridge.settings.routes import Route
 from pacs_models.card import ModelCard
 from pacs_models.roles import Role
 
-ASK_AGAIN_SECONDS = 15
+ASK_AGAIN_SECONDS, KEEP_ASKING_SECONDS = 15, 3600
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,9 @@ class Track:
         images = self._readiness()
         fingerprint = digest(images.fingerprint, self.report_digest, facts.filing_id)
         if last and last.fingerprint == fingerprint and not self._may_have_been_mended(last):
-            return self._settled()
+            # A PACS that does not push tells nobody when a late series comes.
+            keep_asking = images.lacking and now < facts.changed_at + KEEP_ASKING_SECONDS
+            return replace(self._settled(), fetch_every=2 * ASK_AGAIN_SECONDS if keep_asking else None)
         analyse = Analyse(self._request(images), fingerprint)
         if waiting := self._wait_for(images, facts.changed_at, now):
             return replace(waiting, meanwhile=analyse) if route.urgent and not images.lacking else waiting

@@ -5,13 +5,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pacs_hl7.intake import read_messages
-from pacs_hl7.profile import Profile, load_profile
-
 from pacs_apps.request import SourceReport
 from pacs_bridge.matching import StudyIdentity, conflict
 from pacs_bridge.report_versions import standing
+from pacs_hl7.intake import read_messages
 from pacs_hl7.messages import Report, UnreadableMessage
+from pacs_hl7.profile import Profile, load_profile
 from pacs_models.errors import InputError
 
 MOST_BYTES = 16 * 2**20  # HL7 may carry a PDF

@@ -1,6 +1,7 @@
 """Gets from a PACS what a route needs of a study and does not have."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -71,8 +72,8 @@ def _record(site: Site, fetch: Fetch, fault: str, *, wanted_again: bool) -> None
     elif now - fetch.wanted_at >= jobs.retry_hours * 3600:
         fetch.finish(Progress.FAILED, fault)
     else:
-        pause = pause_after(fetch.attempts, jobs)
-        fetch.reason, fetch.due_at = fault, now + (min(pause, URGENT_PAUSE_SECONDS) if fetch.urgent else pause)
+        pause = min(pause_after(fetch.attempts, jobs), URGENT_PAUSE_SECONDS if fetch.urgent else math.inf)
+        fetch.reason, fetch.due_at = fault, max(now + pause, fetch.wanted_at)
 
 
 def _fetch_exam(site: Site, route: Route, source: str, exam: Exam, receiver: str) -> bool:

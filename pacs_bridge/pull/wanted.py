@@ -17,6 +17,7 @@ from pacs_hl7.messages import Exam, Order, ReportStatus
 
 # A route with no description of its own takes all that is pushed to it, but must not pull every knee in the hospital.
 HEAD = "brain|head|crani|cerebr|neuro|stroke|willis|glio|hirn|kopf|sch(ä|ae)del|cr[âa]ne|cérébr|enc[ée]phal|脑|头|颅"
+DAY = 86400
 
 
 def looks_like(route: Route, modalities: set[str], description: str) -> bool:
@@ -37,27 +38,26 @@ def _reaches_a_test_destination(site: Site, route: Route) -> bool:
 def want_for_document(site: Site, session: Session, filed: Filed) -> None:
     item, exam = filed.item, filed.item.exam
     for route in site.settings.routes:
-        if isinstance(item, Order):
-            counts = not item.cancelled
-        else:
-            counts = item.status not in WITHDRAWALS and (
-                item.status != ReportStatus.PRELIMINARY or route.preliminary_reports
-            )
         visible = filed.production or _reaches_a_test_destination(site, route)
-        if (
-            route.source
-            and counts
-            and visible
-            and worth_pulling(site, route, {exam.modality}, exam.description, exam.exam_date)
+        if not (
+            route.source and visible and worth_pulling(site, route, {exam.modality}, exam.description, exam.exam_date)
         ):
+            continue
+        if isinstance(item, Order) and item.cancelled:
+            if filed.production:
+                _fetch_of(session, route, exam).finish(Progress.DONE, "The order was cancelled.")
+        elif isinstance(item, Order):
+            want(session, route, exam, not_before=exam.exam_date)
+        elif item.status not in WITHDRAWALS and (item.status != ReportStatus.PRELIMINARY or route.preliminary_reports):
             want(session, route, exam)
 
 
-def want(session: Session, route: Route, exam: Exam) -> None:
-    """Fetch it now, though an earlier fetch may be waiting or over."""
+def want(session: Session, route: Route, exam: Exam, not_before: date | None = None) -> None:
+    """Fetch it, though an earlier fetch may be waiting or over. One booked for a later day waits for its eve."""
     fetch = _fetch_of(session, route, exam)
     fetch.exam = EXAM.dump_json(exam).decode()
-    _reopen(fetch, time.time())
+    days_ahead = ((not_before or date.today()) - date.today()).days - 1
+    _reopen(fetch, time.time() + max(days_ahead, 0) * DAY)
 
 
 def want_rest_of(session: Session, route: Route, study: StudyIdentity, earliest: float, every: float) -> None:
@@ -77,4 +77,4 @@ def _fetch_of(session: Session, route: Route, exam: Exam) -> Fetch:
 
 def _reopen(fetch: Fetch, due_at: float) -> None:
     fetch.progress, fetch.reason, fetch.attempts = Progress.PENDING, "", 0
-    fetch.due_at, fetch.wanted_at = due_at, time.time()
+    fetch.due_at = fetch.wanted_at = due_at

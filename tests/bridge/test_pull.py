@@ -87,6 +87,27 @@ def test_order_fetches_its_study_once_scanned_and_leaves_what_has_no_role(tmp_pa
         assert desk.case(study).instances == len(study.files)
 
 
+def test_order_is_not_asked_for_long_before_its_day_or_once_cancelled(tmp_path, archive, stroke):
+    with desk_for(tmp_path, archive, stroke) as desk:
+        desk.hl7(order(accession="A78", modality="CT", exam_date=date.today() + timedelta(days=30)))
+        [booked] = desk.rows(Fetch)
+        assert (booked.attempts, round((booked.due_at - time.time()) / 86400)) == (0, 29)
+        desk.hl7(order(accession="A78", modality="CT", cancelled=True))
+        assert desk.rows(Fetch)[0].due_at is None
+
+
+def test_angiogram_that_reaches_the_pacs_after_the_deadline_is_still_fetched(
+    tmp_path, archive, stroke, angiogram, monkeypatch
+):
+    monkeypatch.setattr("pacs_bridge.cases.plan.ASK_AGAIN_SECONDS", 0.2)
+    scout = archived(archive, tmp_path / "scout", role="cta", attributes={"SeriesDescription": "Topogram"})
+    with desk_for(tmp_path, archive, stroke | {"deadline_seconds": 0}) as desk:
+        desk.hl7(order(accession=scout.accession, modality="CT"))
+        assert [run.progress for run in desk.rows(Run)] == ["done"]
+        archived(archive, tmp_path / "study", angiogram, accession=scout.accession, study_uid=scout.uid)
+        assert wait_for(lambda: desk.settle(ONLY_FETCH) or len(desk.rows(Run)) == 2)
+
+
 def test_pushed_series_is_counted_and_only_its_missing_part_is_fetched(tmp_path, archive, stroke, angiogram):
     study = archived(archive, tmp_path / "study", angiogram)
     with desk_for(tmp_path, archive, stroke) as desk:
