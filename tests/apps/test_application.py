@@ -114,7 +114,7 @@ def test_next_version_repeats_image_findings_without_the_pixels(cta, tmp_path, b
     assert np.array_equal(picture(next_capture), picture(capture))
     [predecessor] = next_sr.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence
     assert predecessor.ReferencedSOPInstanceUID == sr.SOPInstanceUID
-    assert next_sr.SeriesInstanceUID != sr.SeriesInstanceUID and "stroke-cta v2" in next_sr.SeriesDescription
+    assert next_sr.SeriesInstanceUID != sr.SeriesInstanceUID and "v2 stroke-cta" in next_sr.SeriesDescription
     assert sr.SeriesDescription in sr_text(next_sr) and sr.SeriesDescription in next_capture.ImageComments
 
     analyse(study, tmp_path / "3", lvo(version="new"), cache=cache)
