@@ -7,11 +7,13 @@ from sqlalchemy.exc import OperationalError
 from pacs_bridge.settings import JobSettings
 
 
-def is_passing(error: Exception) -> bool:
-    """A full disk, an absent database or a shutdown is no fault of the study's."""
-    return isinstance(error, OperationalError | InterruptedError) or (
-        isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    )
+def is_passing(error: BaseException | None) -> bool:
+    """A full disk, an absent database or a shutdown is no fault of the study's, whatever a library wraps it in."""
+    if error is None:
+        return False
+    disk_is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    passing = disk_is_full or isinstance(error, OperationalError | InterruptedError)
+    return passing or is_passing(error.__cause__ or error.__context__)
 
 
 def describe(error: Exception) -> str:

@@ -1,7 +1,9 @@
 """Reports and their studies, from arrival to the result in the PACS."""
 
 from datetime import date, datetime, timedelta
+from io import BytesIO
 from itertools import permutations
+from pathlib import Path
 
 import pydicom
 import pytest
@@ -343,3 +345,27 @@ def test_side_that_an_addendum_corrects_is_not_quoted(desk, study):
     assert "left frontal" in first
     assert "Probability" in second
     assert "left frontal" not in second
+
+
+def test_full_disk_while_a_result_is_written_is_waited_out(desk, study, monkeypatch):
+    save_as = pydicom.Dataset.save_as
+
+    def save_to_a_full_disk(dataset, _, **options):
+        with Path("/dev/full").open("wb", buffering=0) as full:
+            save_as(dataset, NearlyFull(full), **options)
+
+    class NearlyFull(BytesIO):
+        def __init__(self, full):
+            super().__init__()
+            self.full = full
+
+        def write(self, content):
+            return self.full.write(content) if self.tell() > 1000 else super().write(content)
+
+    monkeypatch.setattr("pacs_bridge.jobs.analysis.PASSING_FAULT_PAUSE_SECONDS", 2)
+    desk.send(study)
+    with monkeypatch.context() as patch:
+        patch.setattr(pydicom.Dataset, "save_as", save_to_a_full_disk)
+        desk.hl7(oru(GLIOMA))
+    assert (desk.case(study).state, desk.srs(study)) == ("analysing", [])
+    desk.settle_until(lambda: desk.case(study).state == "done")

@@ -196,7 +196,9 @@ class Bridge(_SiteUnderTest):
 
     def wait_for_state(self, study, state, seconds=180):
         try:
-            return wait_for(lambda: (case := self.case(study)) and case.state == state and case, seconds)
+            case = wait_for(lambda: (case := self.case(study)) and case.state in (state, "failed") and case, seconds)
+            assert case.state == state
+            return case
         except AssertionError:
             case = self.case(study)
             raise AssertionError(f"not {state}, but {case and (case.state, case.reason)}\n{self.log}") from None
