@@ -79,6 +79,7 @@ def work(config: Path, lane: str) -> None:
         warm_up(site, lane)
     jobs = Jobs(site, lane, executor_id)
     in_background(beat, site.settings.jobs.heartbeat_seconds)
+    in_background(jobs.cancel_stranded, site.settings.jobs.heartbeat_seconds)
     if lane == DISPATCH:
         dispatcher = Dispatcher(site, jobs)
         in_background(dispatcher.dispatch, 0.005)

@@ -50,6 +50,8 @@ class Jobs:
 
     def __init__(self, site: Site, lane: str, executor_id: str) -> None:
         self.lane, self._data_dir = lane, site.settings.data_dir
+        self._running: set[str | None] = set()
+        self._suspects: set[str] = set()
         self.bell = Bell(self._data_dir, lane).hang()
         self.look_seconds = 1 if site.records.is_sqlite else 0.2  # A bell does not reach another machine.
 
@@ -59,7 +61,11 @@ class Jobs:
 
         @DBOS.workflow(name="job")
         def job(queue: str, uid: str) -> None:
-            perform(queue, uid)
+            self._running.add(DBOS.workflow_id)
+            try:
+                perform(queue, uid)
+            finally:
+                self._running.discard(DBOS.workflow_id)
             Timer(SLOT_FREE_SECONDS, DBOS.wake_queue, [queue]).start()
 
         self._job = job
@@ -96,6 +102,16 @@ class Jobs:
             DBOS.wake_queue(name)
         else:
             Bell(self._data_dir, LINES[name].lane).ring()
+
+    def cancel_stranded(self) -> None:
+        """A job whose end DBOS could not write down, as on a full disk, would keep its work from being queued again."""
+        pending = DBOS.list_workflows(
+            status="PENDING", executor_id=DBOS.executor_id, load_input=False, load_output=False
+        )
+        idle = {each.workflow_id for each in pending if each.workflow_id not in self._running}
+        if stranded := idle & self._suspects:  # Seen twice, so not one that is just starting or ending.
+            DBOS.cancel_workflows(list(stranded))
+        self._suspects = idle
 
     def answer_the_bell(self) -> None:
         """For the lanes that the dispatcher feeds."""

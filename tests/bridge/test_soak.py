@@ -71,7 +71,15 @@ def play(bridge, study, kind, seed):
         time.sleep(chance.random() * 3)
 
 
-def make_trouble(bridge, disk, chance):
+def fill(disk):
+    time.sleep(2)
+    with suppress(OSError), Path("/dev/zero").open("rb") as zeros, (disk / "ballast").open("wb", 0) as ballast:
+        shutil.copyfileobj(zeros, ballast)
+    time.sleep(4)
+    (disk / "ballast").unlink()
+
+
+def make_trouble(bridge, chance):
     def kill(lane):
         return lambda: bridge.kill_worker(lane)
 
@@ -84,14 +92,8 @@ def make_trouble(bridge, disk, chance):
         time.sleep(4)
         bridge.pacs.start()
 
-    def fill_the_disk():
-        with suppress(OSError), Path("/dev/zero").open("rb") as zeros, (disk / "ballast").open("wb", 0) as ballast:
-            shutil.copyfileobj(zeros, ballast)
-        time.sleep(4)
-        (disk / "ballast").unlink()
-
     troubles = [kill("dispatch"), kill("routine"), kill_everything] * (1 + CASES // 200)
-    for trouble in [fill_the_disk, outage, *chance.sample(troubles, len(troubles))]:
+    for trouble in [outage, *chance.sample(troubles, len(troubles))]:
         time.sleep(1 + chance.random() * 3)
         trouble()
 
@@ -127,13 +129,15 @@ def test_nothing_acknowledged_is_lost_and_each_case_has_one_current_result(tmp_p
             wait_for(
                 lambda: not bridge.rows(Case, Case.due_at.is_not(None) | Case.state.in_(["analysing", "delivering"]))
             )
-            return footprint(bridge)
 
         wait_for(lambda: "routine-0 is ready" in bridge.log)
-        troubled = CASES * 2 // 3
-        before = send(range(troubled), lambda: make_trouble(bridge, disk, chance))
-        after = send(range(troubled, CASES))
-        print(f"MB and descriptors after {troubled} cases: {before}; after {CASES}: {after}")
+        troubled, warm = CASES // 3, CASES * 2 // 3
+        send(range(troubled), lambda: make_trouble(bridge, chance))
+        send(range(troubled, warm), lambda: fill(disk))  # Last, so that no restart helps the service to recover.
+        before = footprint(bridge)
+        send(range(warm, CASES))
+        after = footprint(bridge)
+        print(f"MB and descriptors after {warm} cases: {before}; after {CASES}: {after}")
 
         for study, kind in zip(studies, kinds, strict=True):
             _, state, words = KINDS[kind]
