@@ -15,10 +15,10 @@ acceptance: .venv/installed
 # Needs PACS_BRIDGE_DATA, the peers that .ci/run installs, and a quiet machine for about half an hour.
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.stroke
-	$(BIN)/python -m benchmarks.store
+	$(BIN)/python -m benchmarks.store --repeats 5
 	$(BIN)/python -m benchmarks.hl7_intake
 	$(BIN)/python -m benchmarks.report_latency
-	$(BIN)/python -m benchmarks.harvest
+	$(BIN)/python -m benchmarks.harvest 8 2 orthanc 0.5 build/benchmark-lvo
 	$(BIN)/python -m benchmarks.matching
 	$(BIN)/python -m benchmarks.worklist
 	$(BIN)/python benchmarks/cta_loading.py
