@@ -56,9 +56,7 @@ def _port(listener: Listener) -> str:
     if listener.tls:
         listener.tls.server_context()
     try:
-        socket.create_server(
-            (listener.host, listener.port), family=socket.AF_INET6 if ":" in listener.host else socket.AF_INET
-        ).close()
+        listener.open().close()
     except OSError as error:
         raise InputError(
             f"cannot listen on {listener.host}:{listener.port}: {error.strerror}. Is the service running?"

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 EXAM_DATE_TOLERANCE_DAYS = 1
 
 
+def header_text(header: "Dataset", keyword: str) -> str:
+    return str(header.get(keyword) or "").replace("\0", "").strip()
+
+
 def dicom_date(value: object) -> date | None:
     """None for an absent date and for placeholders such as 00000000."""
     try:
@@ -33,15 +37,12 @@ class StudyIdentity:
 
     @classmethod
     def of(cls, header: "Dataset") -> "StudyIdentity":
-        def text(keyword: str) -> str:
-            return str(header.get(keyword) or "").replace("\0", "").strip()
-
         return cls(
-            study_uid=text("StudyInstanceUID"),
-            patient=PatientId(text("PatientID"), text("IssuerOfPatientID")),
-            accession=text("AccessionNumber"),
-            birth_date=dicom_date(text("PatientBirthDate")),
-            study_date=dicom_date(text("StudyDate")),
+            study_uid=header_text(header, "StudyInstanceUID"),
+            patient=PatientId(header_text(header, "PatientID"), header_text(header, "IssuerOfPatientID")),
+            accession=header_text(header, "AccessionNumber"),
+            birth_date=dicom_date(header_text(header, "PatientBirthDate")),
+            study_date=dicom_date(header_text(header, "StudyDate")),
         )
 
     def is_patient(self, ids: Iterable[PatientId]) -> bool:

@@ -57,7 +57,7 @@ def _console_port(web: WebSettings) -> socket.socket:
         web.tls.server_context()
     elif not web.on_loopback:
         log.warning("The console has no `tls`: passwords and patient data cross the network in the clear")
-    port = socket.create_server((web.host, web.port), family=socket.AF_INET6 if ":" in web.host else socket.AF_INET)
+    port = web.open()
     port.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return port
 

@@ -20,7 +20,7 @@ from pacs_apps.results import MANUFACTURER
 from pacs_apps.series.elements import tags, unread
 from pacs_apps.series.header import open_data_set
 from pacs_bridge.archive import make_folder
-from pacs_bridge.matching import StudyIdentity
+from pacs_bridge.matching import StudyIdentity, header_text
 from pacs_bridge.records.database import touch
 from pacs_bridge.records.tables import Carriage, Case, Event, Transfer, new_uid
 from pacs_bridge.site import Site
@@ -65,10 +65,6 @@ def _filing_values(part10: bytes) -> list[str]:
     return values
 
 
-def _text(header: Dataset, keyword: str) -> str:
-    return str(header.get(keyword) or "").replace("\0", "").strip()
-
-
 @dataclass
 class _Carried:
     transfer_id: int
@@ -103,7 +99,7 @@ class Arrival:
             self.unstored.remove(sop_uid)
 
     def _open(self, header: Dataset, *, pulled: bool) -> _Carried:
-        study, series_uid = StudyIdentity.of(header), _text(header, "SeriesInstanceUID")
+        study, series_uid = StudyIdentity.of(header), header_text(header, "SeriesInstanceUID")
         folder = self.site.archive.images(study.study_uid)
         with self.site.records.write() as session:
             make_folder(folder)
@@ -112,8 +108,8 @@ class Arrival:
                 case_id=case.id,
                 association=self.association,
                 series_uid=series_uid,
-                modality=_text(header, "Modality"),
-                description=_text(header, "SeriesDescription"),
+                modality=header_text(header, "Modality"),
+                description=header_text(header, "SeriesDescription"),
                 patient_id=study.patient.value,
                 issuer=study.patient.issuer,
                 pulled=pulled,
@@ -164,8 +160,8 @@ def adopt_particulars(case: Case, header: Dataset) -> None:
     case.accession = study.accession or case.accession or ""
     case.birth_date = study.birth_date or case.birth_date
     case.study_date = study.study_date or case.study_date
-    case.patient_name = _text(header, "PatientName") or case.patient_name or ""
-    case.description = _text(header, "StudyDescription") or case.description or ""
+    case.patient_name = header_text(header, "PatientName") or case.patient_name or ""
+    case.description = header_text(header, "StudyDescription") or case.description or ""
 
 
 def _close(site: Site, session: Session, association: str, *, released: bool) -> None:

@@ -105,7 +105,7 @@ def _run_application(site: Site, track: Track, step: Analyse, result_uid: str) -
         outcome = run(None, folder, [], request)
     else:
         outcome = run(track.facts.folder, folder, [warm_model(each) for each in track.route.models], request)
-    write_oru(track, outcome, folder, withdrawal=request.withdraw)
+    write_oru(track, outcome, folder)
     for path in (*folder.iterdir(), folder):
         sync(path)
     return outcome

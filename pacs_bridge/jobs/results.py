@@ -70,7 +70,7 @@ def _over_cap(session: Session, track: Track) -> bool:
     return (session.scalar(lately) or 0) >= track.route.hourly_cap
 
 
-def write_oru(track: Track, outcome: Outcome, folder: Path, *, withdrawal: bool) -> None:
+def write_oru(track: Track, outcome: Outcome, folder: Path) -> None:
     """For a RIS, the message is made once and kept, so that a retry sends the same bytes."""
     peer = track.settings.peers.get(track.destination)
     if not isinstance(peer, RisSettings) or not outcome.results:

@@ -1,6 +1,7 @@
 """The ports that the service opens. Each is closed to the network until it says who may connect."""
 
 import re
+import socket
 from ipaddress import IPv6Address, ip_address, ip_network
 from pathlib import Path
 from typing import Annotated, Self
@@ -39,6 +40,10 @@ class Listener(Schema):
         if not self.on_loopback and not self.allowed:
             raise ValueError(f"listening on {self.host} needs `allowed`, a list of the peers that may connect")
         return self
+
+    def open(self) -> socket.socket:
+        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
+        return socket.create_server((self.host, self.port), family=family)
 
     def admits(self, address: str, ae_title: str | None = None) -> bool:
         """With no `ae_title`, the address alone is judged."""
