@@ -8,7 +8,7 @@ import time
 
 
 def time_command(*arguments, repeats=1):
-    """Median seconds and peak GB of `pacs-bridge ARGUMENTS`. `{run}` in an argument becomes the number of the repeat."""
+    """Median seconds and peak GB of `pacs-bridge ARGUMENTS`. `{run}` in an argument counts the repeats."""
     seconds, peaks = [], []
     for run in range(repeats):
         command = [sys.executable, "-m", "pacs_bridge", *(str(each).replace("{run}", str(run)) for each in arguments)]
