@@ -16,7 +16,7 @@ from pacs_bridge.cases.facts import Facts, load_facts
 from pacs_bridge.cases.plan import tracks_of
 from pacs_bridge.harvest.ledger import COVERED, Fate, time_of
 from pacs_bridge.harvest.pace import Busy, disk_is_low, turn
-from pacs_bridge.harvest.staging import close_inboxes, inboxes, staging_root
+from pacs_bridge.harvest.staging import staging_root
 from pacs_bridge.records.tables import (
     Carriage,
     Case,
@@ -41,7 +41,7 @@ from pacs_hl7.messages import ReportStatus
 log = logging.getLogger(__name__)
 
 DAY = 86400
-EVERY_SECONDS, INBOX_SECONDS = 3600, 10
+EVERY_SECONDS = 3600
 FINISHED_WORK_DAYS = 7  # Polling looks back two days, and must find its fetches.
 BATCH = 200
 TRASH = "deleted-"
@@ -65,12 +65,6 @@ def keep_house(site: Site, now: float | None = None) -> None:
         log.info("Deleted the images of %d cases, %d cases and %d messages", images, cases, messages)
     if disk_is_low(site):
         log.warning("Less than %g GB of disk is free", site.settings.retention.min_free_gb)
-
-
-def close_stale_inboxes(site: Site) -> None:
-    if inboxes(site):
-        with suppress(Busy), turn(site):
-            close_inboxes(site)
 
 
 def drop_finished_workflows(now: float | None = None) -> None:

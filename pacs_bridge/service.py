@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from pacs_bridge.housekeeping import close_stale_inboxes
+from pacs_bridge.harvest.staging import close_stale_inboxes
 from pacs_bridge.intake.dicom_listener import DicomListener
 from pacs_bridge.intake.messages import site_profile, store_frame
 from pacs_bridge.jobs.supervisor import supervise

@@ -9,11 +9,14 @@ from sqlalchemy import select
 
 from pacs_bridge.archive import held_in, make_folder
 from pacs_bridge.harvest.ledger import Fate
+from pacs_bridge.harvest.pace import Busy, turn
 from pacs_bridge.intake.images import read_header
 from pacs_bridge.pacs.interface import ListedSeries, Pacs
 from pacs_bridge.pacs.settings import DimseSettings
 from pacs_bridge.records.tables import Harvested
 from pacs_bridge.site import Site
+
+INBOX_SECONDS = 10
 
 
 def staging_root(site: Site) -> Path:
@@ -28,6 +31,12 @@ def close_inboxes(site: Site) -> None:
     """Only for the holder of the harvest's turn. An inbox that a kill left open would swallow a clinical push."""
     for inbox in inboxes(site):
         _close(inbox, staging_root(site) / inbox.name)
+
+
+def close_stale_inboxes(site: Site) -> None:
+    if inboxes(site):
+        with suppress(Busy), turn(site):
+            close_inboxes(site)
 
 
 def tidy(site: Site) -> None:

@@ -17,6 +17,7 @@ from dbos import DBOS
 
 from pacs_bridge import housekeeping
 from pacs_bridge.bell import DISPATCH
+from pacs_bridge.harvest.staging import INBOX_SECONDS, close_stale_inboxes
 from pacs_bridge.jobs.analysis import warm_model
 from pacs_bridge.jobs.dispatcher import HEARTBEAT, Dispatcher, repeat
 from pacs_bridge.jobs.workflows import ROUTINE, STAT, Jobs
@@ -84,7 +85,7 @@ def work(config: Path, lane: str) -> None:
         dispatcher = Dispatcher(site, jobs)
         in_background(dispatcher.dispatch, 0.005)
         in_background(dispatcher.recover_from_dead_workers, site.settings.jobs.heartbeat_seconds)
-        in_background(partial(housekeeping.close_stale_inboxes, site), housekeeping.INBOX_SECONDS)
+        in_background(partial(close_stale_inboxes, site), INBOX_SECONDS)
         in_background(partial(housekeeping.keep_house, site), housekeeping.EVERY_SECONDS)
         in_background(housekeeping.drop_finished_workflows, housekeeping.EVERY_SECONDS)
         in_background(partial(watch, site), site.settings.alerts.every_seconds)

@@ -7,8 +7,8 @@ from dbos import DBOS
 from pacs_bridge.cases.actions import retry
 from pacs_bridge.harvest.ledger import COVERED, set_time
 from pacs_bridge.harvest.pace import clinical_work, turn
-from pacs_bridge.harvest.staging import Staging
-from pacs_bridge.housekeeping import DAY, close_stale_inboxes, drop_finished_workflows, keep_house
+from pacs_bridge.harvest.staging import Staging, close_stale_inboxes
+from pacs_bridge.housekeeping import DAY, drop_finished_workflows, keep_house
 from pacs_bridge.jobs.workflows import Jobs
 from pacs_bridge.records.tables import Case, Document, Fetch, Listing, Mark, Message, Progress, Result, Run
 from tests.support.bridge import GLIOMA, Desk, Study
