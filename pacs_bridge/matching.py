@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
 
+from pacs_apps.dates import dicom_date
 from pacs_hl7.messages import Exam, PatientId
 
 if TYPE_CHECKING:
@@ -16,14 +17,6 @@ EXAM_DATE_TOLERANCE_DAYS = 1
 
 def header_text(header: "Dataset", keyword: str) -> str:
     return str(header.get(keyword) or "").replace("\0", "").strip()
-
-
-def dicom_date(value: object) -> date | None:
-    """None for an absent date and for placeholders such as 00000000."""
-    try:
-        return date.fromisoformat(str(value).strip().replace(".", ""))
-    except ValueError:
-        return None
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from functools import cached_property
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from pacs_apps.dates import years_between
 from pacs_bridge.archive import digest
 from pacs_bridge.cases.facts import Facts, Joined, join, load_facts
 from pacs_bridge.harvest.exclusions import Exclusions
@@ -115,10 +116,6 @@ class Judge:
             with suppress(UnreadableMessage):
                 known += read_message(part, self.profile).identifiers
         return Version(report, tuple(dict.fromkeys(filter(None, known))))
-
-
-def years_between(born: date | None, day: date | None) -> int | None:
-    return day.year - born.year - ((day.month, day.day) < (born.month, born.day)) if born and day else None
 
 
 def _ids_in(joined: Joined) -> set[str]:

@@ -1,6 +1,5 @@
 """Makes a pair of a fetched study, and keeps the pairs true to what has been learnt since."""
 
-import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,8 +9,9 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import ColumnElement, select
 
+from pacs_apps.dates import stated_age, years_between
 from pacs_bridge.harvest.dataset import VOLUMES, add_volumes, grid_of
-from pacs_bridge.harvest.judging import Judge, Judgement, years_between
+from pacs_bridge.harvest.judging import Judge, Judgement
 from pacs_bridge.harvest.ledger import Fate, Why, changing, identity_of, set_aside
 from pacs_bridge.harvest.pseudonyms import Key
 from pacs_bridge.harvest.staging import Staging
@@ -129,8 +129,8 @@ class Pairs:
                     raise Refused(Why.MINOR if by_header.why_not is Why.MINOR else Why.CONFLICT, "By its headers.")
         born = next(filter(None, (study.birth_date, *(each.birth_date for each in written))), judgement.birth_date)
         age = years_between(born, study.study_date)
-        if age is None and (stated := re.fullmatch(r"(\d{1,3})([DWMY])", str(headers[0].get("PatientAge", "")))):
-            age = int(stated[1]) // {"D": 365, "W": 52, "M": 12, "Y": 1}[stated[2]]
+        if age is None and (stated := stated_age(headers[0].get("PatientAge"))) is not None:
+            age = int(stated)
         if self.settings.minimum_age and (age is None or age < self.settings.minimum_age):
             raise Refused(Why.NO_AGE if age is None else Why.MINOR)
         return judgement, age

@@ -1,17 +1,17 @@
 """The patient and the study that a result is filed under."""
 
 from contextlib import suppress
-from datetime import date
 
 from pydicom import Dataset
 from pydicom.multival import MultiValue
 from pydicom.uid import SecondaryCaptureImageStorage, generate_uid
-from pydicom.valuerep import DA, TM
+from pydicom.valuerep import TM
+
+from pacs_apps.dates import dicom_date, stated_age, years_between
 
 _ALWAYS = ("PatientID", "PatientName", "StudyInstanceUID", "StudyID", "AccessionNumber", "ReferringPhysicianName")
 _IF_PRESENT = ("IssuerOfPatientID", "StudyDescription", "PatientAge", "Modality")
 _SEQUENCES = ("IssuerOfPatientIDQualifiersSequence", "IssuerOfAccessionNumberSequence")
-_YEARS = {"Y": 1.0, "M": 1 / 12, "W": 7 / 365.25, "D": 1 / 365.25}
 
 
 def subject_of(header: Dataset) -> Dataset:
@@ -28,7 +28,7 @@ def subject_of(header: Dataset) -> Dataset:
             setattr(subject, keyword, items)
     subject.PatientSex = header.PatientSex if header.get("PatientSex") in ("M", "F", "O") else ""
     for keyword in ("PatientBirthDate", "StudyDate"):
-        day = day_of(header, keyword)
+        day = dicom_date(header.get(keyword))
         setattr(subject, keyword, day.isoformat().replace("-", "") if day else "")
     subject.StudyTime = ""
     with suppress(ValueError):
@@ -39,21 +39,9 @@ def subject_of(header: Dataset) -> Dataset:
     return subject
 
 
-def day_of(header: Dataset, keyword: str) -> date | None:
-    try:
-        day: date | None = DA(str(header.get(keyword) or "").replace("-", ""))
-    except ValueError:
-        return None
-    return day
-
-
 def age_of(subject: Dataset) -> float | None:
     """In years, on the day of the study."""
-    born, examined = day_of(subject, "PatientBirthDate"), day_of(subject, "StudyDate")
+    born, examined = dicom_date(subject.PatientBirthDate), dicom_date(subject.StudyDate)
     if born and examined and born < examined:
-        birthday_to_come = (examined.month, examined.day) < (born.month, born.day)
-        return float(examined.year - born.year - birthday_to_come)
-    age = subject.get("PatientAge", "").upper()
-    if age[:-1].isdigit() and age[-1] in _YEARS and age != "000Y":  # 000Y is what anonymisers leave
-        return int(age[:-1]) * _YEARS[age[-1]]
-    return None
+        return years_between(born, examined)
+    return stated_age(subject.get("PatientAge"))
