@@ -2,28 +2,26 @@
 
 import logging
 import socket
-import struct
 import time
 from contextlib import suppress
 from functools import partial
 from threading import Event
-from typing import cast
 
-from pydicom import Dataset, config
-from pynetdicom import AE, PYNETDICOM_IMPLEMENTATION_UID, _config, evt
+from pydicom import config
+from pynetdicom import AE, evt
 from pynetdicom.association import Association
-from pynetdicom.dimse_primitives import C_STORE
 from sqlalchemy.exc import OperationalError
 
 from pacs_bridge.intake.images import Arrival, Asked, UnusableObject, abort_open_transfers
-from pacs_bridge.intake.store_requests import MAX_PDU_BYTES, StoreRequest, StoreRequests
 from pacs_bridge.pacs.commitment import accept_reports
+from pacs_bridge.pacs.contexts import VERIFICATION
+from pacs_bridge.pacs.framing import MAX_PDU_BYTES, MOVE_ID, MOVER, Message
 from pacs_bridge.pacs.interface import BACKGROUND_MESSAGE_ID
+from pacs_bridge.pacs.wire import Receiver, take_any_storage, take_over
 from pacs_bridge.site import Site
 
 log = logging.getLogger(__name__)
 
-VERIFICATION = "1.2.840.10008.1.1"
 SUCCESS, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xC000
 CALLING_AE_NOT_RECOGNISED = (1, 1, 3)  # PS3.8 table 9-21
 HANDSHAKE_SECONDS = 10
@@ -36,14 +34,11 @@ class DicomListener:
         self.site, self.settings = site, site.settings.dicom
         self.receiver = f"{socket.gethostname()}:{self.settings.port}"
         self.tls = self.settings.tls.server_context() if self.settings.tls else None
-        self.max_bytes = int(self.settings.max_object_mb * 2**20)
         self.arrivals: dict[Association, Arrival] = {}
         self.stopped, started = Event(), time.time()
-        _config.LOG_HANDLER_LEVEL = "none"
         # Checking the form of each UID that a sender proposes is a third of the work of an association.
         config.settings.reading_validation_mode = config.IGNORE
-        # Any storage class, private ones too, in the first transfer syntax offered: nothing is decoded here.
-        _config.UNRESTRICTED_STORAGE_SERVICE = True
+        take_any_storage(True)
         self.ae = AE(self.settings.ae_title)
         self.ae.add_supported_context(VERIFICATION)
         self.ae.maximum_associations = self.settings.max_connections
@@ -55,7 +50,6 @@ class DicomListener:
             evt_handlers=[
                 (evt.EVT_CONN_OPEN, self._connected),
                 (evt.EVT_REQUESTED, self._requested),
-                (evt.EVT_C_STORE, self._store_by_pynetdicom),
                 (evt.EVT_RELEASED, self._ended, [True]),
                 (evt.EVT_ABORTED, self._ended, [False]),
                 accept_reports(self.ae, site.archive.commitments),
@@ -68,11 +62,14 @@ class DicomListener:
     def stop(self) -> None:
         self.stopped.set()
         self.ae.shutdown()
-        _config.UNRESTRICTED_STORAGE_SERVICE = False
+        take_any_storage(False)
 
     def _connected(self, event: evt.Event) -> None:
+        receiver = Receiver(partial(self._store, event.assoc), int(self.settings.max_object_mb * 2**20))
+        take_over(event.assoc, partial(self._secured, event.assoc.requestor.address), receiver)
+
+    def _secured(self, address: str, connection: socket.socket) -> socket.socket:
         """In the connection's own thread, so a peer that stalls its TLS handshake holds up nobody else."""
-        connection: socket.socket = event.assoc.dul.socket.socket  # type: ignore[assignment,union-attr]
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         try:
             if self.tls:
@@ -80,11 +77,11 @@ class DicomListener:
                 connection = self.tls.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
                 connection.do_handshake()
         except OSError as error:
-            log.warning("Refused a DICOM connection from %s: %s", event.assoc.requestor.address, error)
+            log.warning("Refused a DICOM connection from %s: %s", address, error)
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
         connection.settimeout(self.settings.idle_seconds)
-        StoreRequests(event.assoc, connection, partial(self._store, event.assoc), self.max_bytes)
+        return connection
 
     def _requested(self, event: evt.Event) -> None:
         request, address = event.assoc.requestor.primitive, event.assoc.requestor.address
@@ -93,7 +90,7 @@ class DicomListener:
             event.assoc.acse.send_reject(*CALLING_AE_NOT_RECOGNISED)
             event.assoc.kill()
 
-    def _store(self, association: Association, request: StoreRequest) -> tuple[int, str]:
+    def _store(self, association: Association, request: Message, syntax: str) -> tuple[int, str]:
         if association not in self.arrivals:
             titles = association.requestor.primitive
             assert titles
@@ -101,35 +98,20 @@ class DicomListener:
                 self.site, self.receiver, titles.calling_ae_title, titles.called_ae_title
             )
         asked = Asked.UNKNOWN
-        if request.mover == self.settings.ae_title:
-            asked = Asked.FOR_HARVEST if request.move_id == BACKGROUND_MESSAGE_ID else Asked.FOR_A_CASE
+        if request.text(MOVER) == self.settings.ae_title and (move_id := request.number(MOVE_ID)) is not None:
+            asked = Asked.FOR_HARVEST if move_id == BACKGROUND_MESSAGE_ID else Asked.FOR_A_CASE
         arrival = self.arrivals[association]
         if request.data_set is None:
             return _refused(OUT_OF_RESOURCES, f"The object is over the limit of {self.settings.max_object_mb:g} MB")
         try:
-            arrival.put(b"".join((_file_meta(request), *request.data_set)), asked)
+            arrival.put(request.part10(syntax), asked)
         except UnusableObject as error:
             return _refused(CANNOT_UNDERSTAND, str(error))
         except (OSError, OperationalError) as error:
             return _refused(OUT_OF_RESOURCES, getattr(error, "strerror", None) or "The database cannot be written")
+        except Exception as error:  # noqa: BLE001  The edge of a connection, which must go on to its end.
+            return _refused(CANNOT_UNDERSTAND, f"It could not be filed: {type(error).__name__}")
         return SUCCESS, ""
-
-    def _store_by_pynetdicom(self, event: evt.Event) -> Dataset:
-        """For the rare request whose command comes in several fragments."""
-        sent = cast(C_STORE, event.request)
-        request = StoreRequest(
-            str(sent.AffectedSOPClassUID),
-            str(sent.AffectedSOPInstanceUID),
-            event.context.transfer_syntax,
-            sent.MoveOriginatorApplicationEntityTitle or "",
-            sent.MoveOriginatorMessageID,
-            [event.encoded_dataset(include_meta=False)],
-        )
-        answer = Dataset()
-        answer.Status, comment = self._store(event.assoc, request)
-        if comment:
-            answer.ErrorComment = comment[:64]
-        return answer
 
     def _ended(self, event: evt.Event, released: bool) -> None:
         """Keeps trying: until this is written the series count as still being sent."""
@@ -145,19 +127,3 @@ class DicomListener:
 def _refused(status: int, why: str) -> tuple[int, str]:
     log.warning("Refused a DICOM object with status %04X: %s", status, why)
     return status, why
-
-
-def _file_meta(request: StoreRequest) -> bytes:
-    """The preamble and group 0002 of PS3.10. pydicom takes longer over these few bytes than the disk over the image."""
-    uids = {
-        2: request.sop_class,
-        3: request.sop_instance,
-        0x10: request.transfer_syntax,
-        0x12: PYNETDICOM_IMPLEMENTATION_UID,
-    }
-    group = struct.pack("<HH2s2xL", 2, 1, b"OB", 2) + b"\0\1"
-    for element, uid in uids.items():
-        value = uid.encode("ascii", "replace")[:64]
-        value += b"\0" * (len(value) % 2)
-        group += struct.pack("<HH2sH", 2, element, b"UI", len(value)) + value
-    return bytes(128) + b"DICM" + struct.pack("<HH2sHL", 2, 0, b"UL", 4, len(group)) + group

@@ -8,7 +8,7 @@ from pydicom import DataElement, Dataset, config, dcmread
 from pydicom.datadict import dictionary_VR
 from pydicom.filereader import read_file_meta_info
 from pydicom.multival import MultiValue
-from pynetdicom import build_context, build_role, evt
+from pynetdicom import build_context, build_role
 from pynetdicom.association import Association
 from pynetdicom.status import (
     QR_FIND_SERVICE_CLASS_STATUS,
@@ -23,10 +23,12 @@ from pacs_bridge.pacs.association import Peer
 from pacs_bridge.pacs.client import Client
 from pacs_bridge.pacs.commitment import require_commitment
 from pacs_bridge.pacs.contexts import FIND, GET, MOVE, VERIFICATION
+from pacs_bridge.pacs.framing import Message
 from pacs_bridge.pacs.interface import BACKGROUND_MESSAGE_ID, PeerUnavailable
 from pacs_bridge.pacs.settings import DimseSettings
 from pacs_bridge.pacs.status import code_of, in_words, require_success
 from pacs_bridge.pacs.transfer import Transfer
+from pacs_bridge.pacs.wire import Receiver, has_spoken
 
 PENDING = (0xFF00, 0xFF01)
 OUT_OF_RESOURCES = range(0xA700, 0xA800)
@@ -114,65 +116,63 @@ class DimsePacs(Client):
         roles = [build_role(uid, scp_role=True) for uid in {str(context.abstract_syntax) for context in storage}]
         errors: list[Exception] = []
 
-        def receive(event: evt.Event) -> int:
+        def store(message: Message, syntax: str) -> tuple[int, str]:
             try:
-                if transfer.enough:
-                    raise Refused("more came than was asked for")
-                transfer.check_clock()
-                return 0 if transfer.accept(event.encoded_dataset()) else DOES_NOT_MATCH
-            except Exception as error:  # noqa: BLE001 - pynetdicom would log it and go on; it is raised below
+                if transfer.enough or message.data_set is None:
+                    raise Refused("more came than was asked for" if transfer.enough else "an object is over 2 GB")
+                return 0 if transfer.accept(message.part10(syntax)) else DOES_NOT_MATCH, ""
+            except Exception as error:  # noqa: BLE001  In the association's thread, so it is raised from `check`.
                 errors.append(error)
-                event.assoc.dimse.msg_queue.put((None, None))  # ends the wait for the next response
-                return OUT_OF_RESOURCES[0]
+                return OUT_OF_RESOURCES[0], ""
+
+        def check() -> None:
+            if errors:
+                raise errors[0]
+            transfer.check_clock()
 
         proposed = [build_context(GET, [*contexts.PLAIN]), *storage]
-        try:
-            with self._peer.associate(proposed, roles, [(evt.EVT_C_STORE, receive)]) as association:
-                if all(context.abstract_syntax != GET for context in association.accepted_contexts):
-                    raise Refused(f"{self._peer} does not accept C-GET: set retrieve to move")
-                return self._final(association.send_c_get(identifier, GET, *_marks(transfer)), transfer.check_clock)
-        finally:
-            if errors:
-                raise errors[0] from None
+        with self._peer.associate(proposed, roles, receiver=Receiver(store)) as association:
+            if all(context.abstract_syntax != GET for context in association.accepted_contexts):
+                raise Refused(f"{self._peer} does not accept C-GET: set retrieve to move")
+            return self._final(association, association.send_c_get(identifier, GET, *_marks(transfer)), check)
 
     def _move(self, transfer: Transfer, identifier: Dataset) -> Dataset:
-        """Progress is what reaches the inbox: archives move without a word, and say Pending without moving."""
         whole = identifier.QueryRetrieveLevel == "SERIES"
         untouched, recounted = 0 if whole else len(transfer.held), time.monotonic()
 
-        def wait_until(condition: Callable[[], bool]) -> None:
+        def check() -> None:
             nonlocal recounted
-            while True:
-                if time.monotonic() - recounted > RECOUNT_SECONDS:
-                    transfer.recount()
-                    transfer.check_clock()
-                    if whole and transfer.enough:
-                        raise Refused("more is coming than was asked for")
-                    recounted = time.monotonic()
-                if condition():
-                    return
-                time.sleep(0.005)
+            if time.monotonic() - recounted > RECOUNT_SECONDS:
+                transfer.recount()
+                transfer.check_clock()
+                if whole and transfer.enough:
+                    raise Refused("more is coming than was asked for")
+                recounted = time.monotonic()
 
         with self._peer.associate([build_context(MOVE, [*contexts.PLAIN])]) as association:
             responses = association.send_c_move(identifier, self._own_ae_title, MOVE, *_marks(transfer))
-            status = self._final(responses, lambda: wait_until(lambda: _has_spoken(association)))
+            status = self._final(association, responses, check)
         # The final response can precede the last image.
         sent = _total(status) - (status.get("NumberOfFailedSuboperations") or 0)
         uncounted = status.Status == 0 and "NumberOfCompletedSuboperations" not in status
         transfer.recount()
-        wait_until(lambda: transfer.done or (not uncounted and len(transfer.held) >= untouched + sent))
+        _wait_until(lambda: transfer.done or (not uncounted and len(transfer.held) >= untouched + sent), check)
         return status
 
-    def _final(self, responses: Responses, before_each: Callable[[], None]) -> Dataset:
+    def _final(self, association: Association, responses: Responses, check: Callable[[], None]) -> Dataset:
+        """Progress is what reaches the inbox: archives move without a word, and say Pending without moving."""
         while True:
-            before_each()
+            _wait_until(lambda: has_spoken(association), check)
             status, _ = next(responses)
             if code_of(status, self._peer, f"C-{self._settings.retrieve.upper()}") not in PENDING:
                 return status
 
 
-def _has_spoken(association: Association) -> bool:
-    return not association.dimse.msg_queue.empty() or not association.dul.is_alive()
+def _wait_until(condition: Callable[[], bool], check: Callable[[], None]) -> None:
+    while not condition():
+        check()
+        time.sleep(0.005)
+    check()
 
 
 def _marks(transfer: Transfer) -> tuple[int, int]:
