@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+from pacs_bridge.archive import digest
 from pacs_hl7.messages import Report, ReportStatus
 from pacs_models.text.sections import split_sections
 
@@ -26,6 +27,10 @@ class Standing:
         return bool(self.text) and self.status is not ReportStatus.PRELIMINARY
 
     @property
+    def digest(self) -> str:
+        return digest(self.text, self.signed) if self.text else ""
+
+    @property
     def withdrawal(self) -> str:
         return WITHDRAWALS.get(self.status, "") if self.status else ""
 
@@ -35,7 +40,8 @@ def standing(versions: Iterable[Report]) -> Standing:
     now = Standing()
     for version in sorted(versions, key=lambda each: (each.reported_at, LIFE.index(each.status))):
         if (text := _text_after(version, now)) is not None:
-            now = Standing(text, version.status, version.reported_at)
+            adds_to_a_draft = version.status is ReportStatus.ADDENDUM and text != version.text and not now.signed
+            now = Standing(text, now.status if adds_to_a_draft else version.status, version.reported_at)
     return now
 
 

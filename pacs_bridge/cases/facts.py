@@ -14,12 +14,10 @@ from pacs_bridge.cases.readiness import Count
 from pacs_bridge.matching import StudyIdentity, conflict, patient_conflict
 from pacs_bridge.records.database import marks
 from pacs_bridge.records.documents import Filed, aliases_of, documents_for
-from pacs_bridge.records.tables import Case, Listing, Result, Run, Transfer, Verdict
-from pacs_bridge.report_versions import Standing, standing
+from pacs_bridge.records.tables import PAUSED, Case, Listing, Result, Run, Transfer, Verdict
+from pacs_bridge.report_versions import WITHDRAWALS, Standing, standing
 from pacs_bridge.site import Site
 from pacs_hl7.messages import Exam, Order, PatientId, Report
-
-PAUSED = "paused"
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Joined:
 
 
 def join(study: StudyIdentity, reports: Sequence[Report], verdicts: dict[str, bool]) -> Joined:
-    """Sort the reports that name a study into its own and strangers. A stranger that was withdrawn is forgotten."""
+    """Sort the reports that name a study into its own and strangers."""
     own: list[Report] = []
     foreign: dict[str, list[Report]] = {}
     for report in reports:
@@ -52,12 +50,20 @@ def join(study: StudyIdentity, reports: Sequence[Report], verdicts: dict[str, bo
             own.append(report)
         elif particulars not in verdicts:
             foreign.setdefault(particulars, []).append(report)
-    strangers = (
-        Stranger(particulars, conflict(versions[0].exam, study) or "", versions[-1].exam)
-        for particulars, versions in foreign.items()
-        if not standing(versions).withdrawal
-    )
+    strangers = []
+    for particulars, versions in foreign.items():
+        reason = conflict(versions[0].exam, study) or ""
+        if not standing(versions).withdrawal:
+            strangers.append(Stranger(particulars, reason, versions[-1].exam))
+        elif _may_withdraw(own, versions):
+            strangers.append(Stranger(particulars, f"{reason}, and it withdraws the report", versions[-1].exam))
     return Joined(tuple(own), tuple(strangers))
+
+
+def _may_withdraw(own: Sequence[Report], versions: Sequence[Report]) -> bool:
+    """A withdrawal that has no report of its own to withdraw may be meant for the study's."""
+    alone = all(each.status in WITHDRAWALS for each in versions)
+    return alone and bool(standing(own).text) and not standing([*own, *versions]).text
 
 
 @dataclass(frozen=True)
@@ -104,6 +110,10 @@ class Facts:
     def joined(self, *, training_too: bool) -> Joined:
         visible = (filed.item for filed in self.documents if filed.production or training_too)
         return join(self.study, [item for item in visible if isinstance(item, Report)], self.verdicts)
+
+    def outdates(self, result: Result, *, training_too: bool) -> bool:
+        """The report that the result rests on has since been changed or withdrawn."""
+        return result.report_digest not in ("", self.joined(training_too=training_too).report.digest)
 
     @cached_property
     def doubt(self) -> str:

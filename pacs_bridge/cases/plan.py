@@ -47,6 +47,7 @@ class Track:
     route: Route
     cards: tuple[ModelCard, ...]
     destination: str
+    retired: bool = False  # the settings no longer have it, so its result can only be withdrawn
 
     def next_step(self, now: float) -> Rest | Analyse:
         step, current = self._way_forward(now), self.current
@@ -56,7 +57,7 @@ class Track:
             return self._withdraw(current.retract, self.last_run.fingerprint if self.last_run else "")
         if self.facts.doubt:
             return self._withdraw("The images may not be this patient's.")
-        outdated = current.report_digest not in ("", self.report_digest)
+        outdated = self.facts.outdates(current, training_too=self.settings.is_test(self.destination))
         if outdated and isinstance(step, Rest) and step.state != State.RECEIVING:
             return self._withdraw(self.joined.report.withdrawal or "The report that it rested on no longer holds.")
         return step
@@ -65,6 +66,8 @@ class Track:
         facts, route, last = self.facts, self.route, self.last_run
         if held := hold(facts, self.joined):
             return held
+        if self.retired and self.current:
+            return result_state(self.current)
         if route.name in facts.paused:
             return Rest(State.WAITING, "The route is paused.")
         if not self.cards and not route.concepts:
@@ -74,9 +77,11 @@ class Track:
         if not self.report.text and not self.needed_roles:
             return result_state(self.current) if self.current else Rest(State.WAITING, self._why_no_report)
         if facts.changed_at is None:
+            if self.report.text and not (last and last.fingerprint.endswith(self.report.digest)):
+                return Rest(State.FAILED, "A report came after the images were deleted. Send the study again.")
             return self._settled() if last else Rest(State.SKIPPED, "Its images have been deleted.")
         images = self._readiness()
-        fingerprint = digest(images.fingerprint, self.report_digest, facts.filing_id)
+        fingerprint = digest(images.fingerprint, facts.filing_id) + self.report.digest
         if last and last.fingerprint == fingerprint and not self._may_have_been_mended(last):
             # A PACS that does not push tells nobody when a late series comes.
             keep_asking = images.lacking and now < facts.changed_at + KEEP_ASKING_SECONDS
@@ -87,8 +92,15 @@ class Track:
         return analyse
 
     @property
-    def report_digest(self) -> str:
-        return digest(self.report.text, self.report.signed) if self.report.text else ""
+    def urgent(self) -> bool:
+        """The retractions of a bad model come in thousands, and must not queue ahead of a stroke."""
+        return self.route.urgent and not (self.current and self.current.retract)
+
+    @property
+    def awaits_report(self) -> bool:
+        """Though the findings of its images may have gone."""
+        adds = self.route.concepts or any(card.source == "report" for card in self.cards)
+        return adds and not self.retired and not self.joined.report.signed
 
     @cached_property
     def joined(self) -> Joined:
@@ -250,11 +262,16 @@ def fits(route: Route, facts: Facts) -> bool:
 
 
 def tracks_of(settings: Settings, cards: dict[str, tuple[ModelCard, ...]], facts: Facts) -> list[Track]:
-    """Stroke first. A result keeps its track though the route no longer fits, so that it can be withdrawn."""
-    sent = {(each.route, each.destination) for each in facts.results}
-    return [
+    """Stroke first. A result keeps its track whatever becomes of its route, so that it can be withdrawn."""
+    sent = dict.fromkeys((each.route, each.destination) for each in facts.results)
+    tracks = [
         Track(settings, facts, route, cards[route.name], destination)
         for route in sorted(settings.routes, key=lambda each: not each.urgent)
         for destination in route.destinations or [SHADOW]
         if (route.name, destination) in sent or fits(route, facts)
     ]
+    for name, destination in sent:
+        if not settings.sends(name, destination):
+            route = settings.route.get(name) or Route.model_construct(name=name, modality=facts.transfers[0].modality)
+            tracks.append(Track(settings, facts, route, (), destination, retired=True))
+    return tracks

@@ -7,7 +7,7 @@ from sqlalchemy import update
 from pacs_bridge.cases.facts import Facts, load_facts
 from pacs_bridge.cases.plan import Analyse, Rest, Track, analysis_in, hold, result_state, tracks_of
 from pacs_bridge.pull.wanted import want_rest_of
-from pacs_bridge.records.tables import Case, Event, Progress, Run, State
+from pacs_bridge.records.tables import Case, Event, Run, State
 from pacs_bridge.site import Site
 
 BY_NEED = list(State)
@@ -44,7 +44,7 @@ def review(site: Site, case_id: int) -> None:
             route = track.route
             if (analyse := analysis_in(step)) and not track.is_running:
                 run = Run(
-                    case_id=case.id, route=route.name, destination=track.destination, urgent=route.urgent, due_at=now
+                    case_id=case.id, route=route.name, destination=track.destination, urgent=track.urgent, due_at=now
                 )
                 run.fingerprint, run.withdrawal = analyse.fingerprint, analyse.request.withdraw
                 session.add(run)
@@ -65,11 +65,7 @@ def _summary(facts: Facts, steps: list[tuple[Track, Rest | Analyse]]) -> tuple[S
             (track.route.name, step if isinstance(step, Rest) and not busy else Rest(State.ANALYSING, "Analysing."))
         )
         # Whatever else a track waits for, a result that has not arrived stays in sight.
-        if (
-            track.current
-            and track.current.progress not in (Progress.DONE, Progress.UNSENT)
-            and not facts.case.dismissed
-        ):
+        if track.current and track.current.outstanding:
             rests.append((track.route.name, result_state(track.current)))
     state = min((rest.state for _, rest in rests), key=BY_NEED.index)
     shown = {state, State.FAILED}

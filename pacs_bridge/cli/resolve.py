@@ -24,6 +24,7 @@ def retry(
     from pacs_bridge.cases import actions
     from pacs_bridge.intake.messages import replay_unreadable
     from pacs_bridge.records.tables import Case, Progress, Result, State
+    from pacs_models.errors import InputError
 
     site = open_site(config)
     if messages:
@@ -34,10 +35,17 @@ def retry(
             ids.update(session.scalars(select(Result.case_id).where(Result.progress == Progress.CAPPED)))
         elif not ids and not messages:
             ids.update(session.scalars(select(Case.id).where(Case.state == State.FAILED)))
+    refused = {}
     for each in sorted(ids):
-        actions.retry(site, each, actor())
-    if ids or not messages:
-        print(f"Retrying {len(ids)} case{'' if len(ids) == 1 else 's'}.")
+        try:
+            actions.retry(site, each, actor())
+        except InputError as error:  # One that cannot be retried must not keep the others waiting.
+            refused[each] = error
+    if (count := len(ids) - len(refused)) or not (messages or refused):
+        print(f"Retrying {count} case{'' if count == 1 else 's'}.")
+    if refused:
+        first = next(iter(refused.values()))
+        raise InputError(f"{len(refused)} could not be retried. The first: {first}" if len(ids) > 1 else str(first))
 
 
 @app.command()
@@ -100,7 +108,7 @@ def withdraw(
 
     site = open_site(config)
     with site.records.read() as session:
-        count = len(actions.results_of_model(session, model))
+        count = sum(actions.results_of_model(session, model).values())
     if not count:
         raise InputError(f"No current result comes from a model with the name or version '{model}'.")
     if yes or typer.confirm(f"Send a withdrawal for each of {count} results?", abort=True):

@@ -18,7 +18,7 @@ from pacs_bridge.cases.plan import Analyse, Track, analysis_in, tracks_of
 from pacs_bridge.jobs.faults import describe, is_passing
 from pacs_bridge.jobs.results import add_result, write_oru
 from pacs_bridge.records.database import touch
-from pacs_bridge.records.tables import Case, Event, Progress, Run, new_uid
+from pacs_bridge.records.tables import Case, Event, Progress, Result, Run, new_uid
 from pacs_bridge.site import Site
 
 if TYPE_CHECKING:
@@ -59,7 +59,9 @@ def analyse(site: Site, run_uid: str) -> None:
         _record_fault(site, run, planned.step if planned else None, error)
     finally:
         faulthandler.cancel_dump_traceback_later()
-    if planned:
+    with site.records.read() as session:  # A commit can succeed though the connection fails.
+        kept = session.scalar(select(Result.id).where(Result.uid == result_uid))
+    if planned and not kept:
         shutil.rmtree(site.archive.result(planned.track.facts.case.study_uid, result_uid), ignore_errors=True)
 
 

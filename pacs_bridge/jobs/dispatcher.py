@@ -11,16 +11,15 @@ from sqlalchemy import delete, func, select, union_all, update
 
 from pacs_bridge.cases.review import review
 from pacs_bridge.jobs.faults import describe, is_passing
-from pacs_bridge.jobs.workflows import VERBS, Jobs
+from pacs_bridge.jobs.lanes import VERBS, patience
+from pacs_bridge.jobs.workflows import Jobs
 from pacs_bridge.records.database import marks
-from pacs_bridge.records.tables import Case, Event, Mark, State, Work
+from pacs_bridge.records.tables import HEARTBEAT, Case, Event, Mark, State, Work
 from pacs_bridge.site import Site
 
 log = logging.getLogger(__name__)
 
-HEARTBEAT = "heartbeat"
 LEASE_SECONDS = 60  # Work that is still undone after this long is offered again; DBOS drops it if it is still queued.
-MISSED_BEATS = 6
 BATCH = 20
 
 _tables: tuple[type[Case | Work], ...] = (Case, *VERBS)
@@ -55,16 +54,16 @@ class Dispatcher:
             self.jobs.bell.wait(min((next_due or math.inf) - time.time(), self.jobs.look_seconds))
             return
         self._hand_out()
-        with self.site.records.read() as session:
-            # The newest first: a stroke does not wait behind a backlog.
-            due = session.scalars(
-                select(Case.id).where(Case.due_at <= time.time()).order_by(Case.due_at.desc()).limit(BATCH)
-            ).all()
-        for case_id in due:
-            self._review(case_id)
+        for _ in range(BATCH):
+            # The newest first, and one at a time: a stroke does not wait behind a backlog.
+            due = select(Case.id, Case.revision).where(Case.due_at <= time.time()).order_by(Case.due_at.desc())
+            with self.site.records.engine.connect() as connection:
+                if (case := connection.execute(due.limit(1)).first()) is None:
+                    return
+            self._review(*case)
             self._hand_out()
 
-    def _review(self, case_id: int) -> None:
+    def _review(self, case_id: int, revision: int) -> None:
         try:
             review(self.site, case_id)
         except Exception as error:  # One odd case must not stop the others.
@@ -73,10 +72,9 @@ class Dispatcher:
             log.error("Review of case %d failed: %s", case_id, type(error).__name__)
             reason = f"The case could not be reviewed: {describe(error)}"
             with self.site.records.write() as session:
-                session.execute(
-                    update(Case).where(Case.id == case_id).values(state=State.FAILED, reason=reason, due_at=None)
-                )
-                session.add(Event(case_id=case_id, text=reason))
+                if (case := session.get(Case, case_id)) and case.revision == revision:
+                    case.state, case.reason, case.due_at = State.FAILED, reason, None
+                    session.add(Event(case_id=case_id, text=reason))
 
     def _hand_out(self) -> None:
         for table in VERBS:
@@ -93,7 +91,7 @@ class Dispatcher:
 
     def recover_from_dead_workers(self) -> None:
         """A worker that never comes back, as on a lost machine, leaves its jobs to the others."""
-        silent_since = time.time() - MISSED_BEATS * self.site.settings.jobs.heartbeat_seconds
+        silent_since = time.time() - patience(self.site.settings)
         with self.site.records.read() as session:
             dead = [name for name, beat in marks(session, HEARTBEAT).items() if beat < silent_since]
         if dead:

@@ -5,23 +5,24 @@ import uuid
 from datetime import datetime
 from pathlib import Path
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from pacs_apps.request import Outcome
 from pacs_bridge.archive import digest
 from pacs_bridge.cases.plan import Track
-from pacs_bridge.records.tables import Progress, Result, Run
+from pacs_bridge.matching import StudyIdentity
+from pacs_bridge.records.tables import Authorship, Progress, Result, Run
 from pacs_bridge.settings import SHADOW
 from pacs_bridge.settings.peers import RisSettings
-from pacs_hl7.messages import Exam, Patient, PatientId
+from pacs_hl7.messages import Exam, Patient
 
 ORU = "result.hl7"
 
 
 def add_result(session: Session, track: Track, run: Run, outcome: Outcome, uid: str) -> bool:
     """False where there is nothing to say, or nothing new."""
-    report_digest = "" if run.withdrawal else track.report_digest
+    report_digest = "" if run.withdrawal else track.report.digest
     findings = [
         (each.task, each.model_version, each.label, round(each.probability or 0, 2), each.side, each.reason)
         for each in outcome.findings
@@ -33,7 +34,7 @@ def add_result(session: Session, track: Track, run: Run, outcome: Outcome, uid: 
         return False
     earlier = [session.get_one(Result, each.id) for each in track.results]
     for result in earlier:
-        if result.progress not in (Progress.DONE, Progress.UNSENT):
+        if result.outstanding:
             result.finish(Progress.UNSENT, "A newer version superseded it.")
     result = Result(
         uid=uid,
@@ -56,6 +57,10 @@ def add_result(session: Session, track: Track, run: Run, outcome: Outcome, uid: 
     elif not may_have_arrived and _over_cap(session, track):  # A correction is never held back.
         result.finish(Progress.CAPPED)
     session.add(result)
+    session.flush()
+    session.execute(delete(Authorship).where(Authorship.result_id.in_([each.id for each in earlier])))
+    models = {name for each in outcome.findings if not each.abstention for name in (each.model, each.model_version)}
+    session.add_all(Authorship(result_id=result.id, model=name, destination=run.destination) for name in models)
     return True
 
 
@@ -77,7 +82,6 @@ def write_oru(track: Track, outcome: Outcome, folder: Path) -> None:
         return
     from pydicom import dcmread
 
-    from pacs_bridge.matching import StudyIdentity
     from pacs_hl7.outbound import result_oru
 
     # The SR says whose result this is; a withdrawal stays with the patient of the result that it withdraws.
@@ -85,12 +89,7 @@ def write_oru(track: Track, outcome: Outcome, folder: Path) -> None:
     sr = dcmread(folder / written.files[-1])
     study = StudyIdentity.of(sr)
     exam = Exam(
-        patient=Patient(
-            (PatientId(study.patient.value, study.patient.issuer),),
-            str(sr.PatientName),
-            study.birth_date,
-            sr.PatientSex,
-        ),
+        patient=Patient((study.patient,), str(sr.PatientName), study.birth_date, sr.PatientSex),
         accessions=(study.accession,) if study.accession else (),
         study_uid=study.study_uid,
         exam_date=study.study_date,

@@ -19,12 +19,13 @@ from pacs_bridge import housekeeping
 from pacs_bridge.bell import DISPATCH
 from pacs_bridge.harvest.staging import INBOX_SECONDS, close_stale_inboxes
 from pacs_bridge.jobs.analysis import warm_model
-from pacs_bridge.jobs.dispatcher import HEARTBEAT, Dispatcher, repeat
-from pacs_bridge.jobs.workflows import ROUTINE, STAT, Jobs
+from pacs_bridge.jobs.dispatcher import Dispatcher, repeat
+from pacs_bridge.jobs.lanes import ROUTINE, STAT
+from pacs_bridge.jobs.workflows import Jobs
 from pacs_bridge.monitoring.webhook import watch
 from pacs_bridge.process import start_logging, stop_signal
 from pacs_bridge.pull.polling import poll
-from pacs_bridge.records.tables import Mark
+from pacs_bridge.records.tables import HEARTBEAT, Mark
 from pacs_bridge.site import Site
 
 log = logging.getLogger("pacs_bridge.worker")

@@ -14,14 +14,15 @@ from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, error
 from pacs_bridge.bell import DISPATCH, Bell
 from pacs_bridge.jobs.analysis import analyse
 from pacs_bridge.jobs.delivery import deliver
+from pacs_bridge.jobs.lanes import ROUTINE, STAT, VERBS
+from pacs_bridge.jobs.supervisor import lanes_for
 from pacs_bridge.pull.fetching import fetch
 from pacs_bridge.records.database import open_engine
-from pacs_bridge.records.tables import Fetch, Result, Run, Work
+from pacs_bridge.records.tables import Run, Work
 from pacs_bridge.site import Site
 
 # Fixed, because DBOS leaves the jobs of another version to a worker of that version.
 APPLICATION_VERSION = "1"
-STAT, ROUTINE = "stat", "routine"
 SLOT_FREE_SECONDS = 0.05  # after a job returns; DBOS itself would take the next only at its next look
 
 
@@ -42,7 +43,9 @@ LINES = {
     "fetch-stat": Line(DISPATCH, 2, fetch),
     "fetch-routine": Line(DISPATCH, 2, fetch),
 }
-VERBS: dict[type[Work], str] = {Run: "analyse", Result: "deliver", Fetch: "fetch"}
+# A lane whose routes have lost their models has no worker, and may still have results to withdraw.
+LEFT_OVER = "analyse-left-over"
+LINES[LEFT_OVER] = Line(DISPATCH, 1, analyse)
 
 
 class Jobs:
@@ -50,6 +53,7 @@ class Jobs:
 
     def __init__(self, site: Site, lane: str, executor_id: str) -> None:
         self.lane, self._data_dir = lane, site.settings.data_dir
+        self._unserved = {STAT, ROUTINE} - set(lanes_for(site.settings))
         self._running: set[str | None] = set()
         self._suspects: set[str] = set()
         self.bell = Bell(self._data_dir, lane).hang()
@@ -82,7 +86,8 @@ class Jobs:
                 "log_level": "WARNING",
             }
         )
-        DBOS.listen_queues([name for name, line in LINES.items() if line.lane == lane])
+        own = [name for name, line in LINES.items() if line.lane == lane]
+        DBOS.listen_queues([name for name in own if name != LEFT_OVER or self._unserved])
         with site.records.exclusive():  # DBOS migrates its tables at launch.
             DBOS.launch()
             self._queues = {
@@ -96,6 +101,7 @@ class Jobs:
 
     def enqueue(self, kind: type[Work], uid: str, urgent: bool) -> None:
         name = f"{VERBS[kind]}-{STAT if urgent else ROUTINE}"
+        name = LEFT_OVER if LINES[name].lane in self._unserved else name
         with suppress(error.DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=uid):
             self._queues[name].enqueue(self._job, name, uid)
         if LINES[name].lane == self.lane:

@@ -8,13 +8,11 @@ from dataclasses import dataclass
 from sqlalchemy import func, select
 
 from pacs_bridge.bell import DISPATCH
-from pacs_bridge.cases.facts import PAUSED
-from pacs_bridge.jobs.dispatcher import HEARTBEAT, MISSED_BEATS
+from pacs_bridge.jobs.lanes import ROUTINE, STAT, VERBS, patience
 from pacs_bridge.jobs.supervisor import lanes_for
-from pacs_bridge.jobs.workflows import ROUTINE, STAT, VERBS
 from pacs_bridge.monitoring.recent import Recent, recent
 from pacs_bridge.records.database import marks
-from pacs_bridge.records.tables import Case, Event, Fetch, Message, Progress, Result, State, Transfer
+from pacs_bridge.records.tables import HEARTBEAT, PAUSED, Case, Event, Fetch, Message, Progress, Result, State, Transfer
 from pacs_bridge.site import Site
 
 
@@ -44,16 +42,11 @@ class Health:
         return [lane for lane, count in self.workers.items() if not count]
 
 
-def patience(site: Site) -> float:
-    """For how many seconds a worker may go unheard."""
-    return MISSED_BEATS * site.settings.jobs.heartbeat_seconds
-
-
 def health(site: Site) -> Health:
     now, disk, count = time.time(), shutil.disk_usage(site.settings.data_dir), select(func.count())
     with site.records.read() as session:
         beats = marks(session, HEARTBEAT)
-        alive = Counter(name.rsplit("-", 2)[1] for name, beat in beats.items() if now - beat < patience(site))
+        alive = Counter(name.rsplit("-", 2)[1] for name, beat in beats.items() if now - beat < patience(site.settings))
         queues = {}
         for table, verb in VERBS.items():
             depth, oldest = session.execute(count.add_columns(func.min(table.created_at)).where(table.due_at > 0)).one()

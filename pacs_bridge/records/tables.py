@@ -10,6 +10,10 @@ from typing import Annotated, Any
 from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, Text, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, validates
 
+PAUSED, HEARTBEAT = "paused", "heartbeat"  # kinds of `Mark`
+# SQLite would give a deleted row's ID to the next, which an open page or a running job would then take for its own.
+FRESH_IDS = {"sqlite_autoincrement": True}
+
 
 class State(StrEnum):
     """Of a case, from what needs a person most to what needs nobody."""
@@ -74,7 +78,12 @@ class Table(DeclarativeBase):
 
 class Case(Table):
     __tablename__ = "cases"
-    __table_args__ = (Index(None, "state", "id"), Index(None, "name_key", "state", "id"), Index(None, "created_at"))
+    __table_args__ = (
+        Index(None, "state", "id"),
+        Index(None, "name_key", "state", "id"),
+        Index(None, "created_at"),
+        FRESH_IDS,
+    )
     id: Mapped[Id]
     study_uid: Mapped[str] = mapped_column(unique=True)
     accession: Mapped[Words] = mapped_column(index=True)
@@ -106,6 +115,7 @@ class Transfer(Table):
     """The part of one series, under one patient ID, that one association or one fetch brought."""
 
     __tablename__ = "transfers"
+    __table_args__ = FRESH_IDS
     id: Mapped[Id]
     case_id: Mapped[CaseId]
     association: Mapped[str] = mapped_column(index=True)
@@ -208,7 +218,7 @@ class Run(Work, Table):
     """One pass of the application, for one route and destination."""
 
     __tablename__ = "runs"
-    __table_args__ = (Index(None, "route", "case_id", "id"),)
+    __table_args__ = (Index(None, "route", "case_id", "id"), FRESH_IDS)
     case_id: Mapped[CaseId]
     route: Mapped[str]
     destination: Mapped[str]  # empty in shadow
@@ -225,6 +235,7 @@ class Result(Work, Table):
         UniqueConstraint("case_id", "route", "destination", "version"),
         Index(None, "created_at"),
         Index(None, "progress"),
+        FRESH_IDS,
     )
     case_id: Mapped[CaseId]
     route: Mapped[str]
@@ -236,6 +247,21 @@ class Result(Work, Table):
     withdrawal: Mapped[Flag]
     retract: Mapped[Words]  # why a person wants it withdrawn
     failing_since: Mapped[float | None]
+    sending_since: Mapped[float | None]  # while an attempt lasts
+
+    @property
+    def outstanding(self) -> bool:
+        return self.progress not in (Progress.DONE, Progress.UNSENT)
+
+
+class Authorship(Table):
+    """A model, once by name and once by version, that gave an answer in a result that still stands."""
+
+    __tablename__ = "authorships"
+    __table_args__ = (Index(None, "model", "destination"),)
+    result_id: Mapped[int] = mapped_column(ForeignKey("results.id", ondelete="CASCADE"), primary_key=True)
+    model: Mapped[str] = mapped_column(primary_key=True)
+    destination: Mapped[str]
 
 
 class Fetch(Work, Table):
@@ -263,11 +289,12 @@ class Audit(Table):
     """Who viewed or changed what, and what was sent where. It outlives the case."""
 
     __tablename__ = "audit"
+    __table_args__ = (Index(None, "actor", "id"), Index(None, "subject", "id"))
     id: Mapped[Id]
     at: Mapped[Now]
     actor: Mapped[str]
     action: Mapped[str]
-    subject: Mapped[Words] = mapped_column(index=True)  # a study UID, a route or a model
+    subject: Mapped[Words]  # a study UID, a route or a model
 
 
 class Mark(Table):

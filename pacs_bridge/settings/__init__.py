@@ -87,6 +87,9 @@ class Settings(BaseSettings):
     def route(self) -> dict[str, Route]:
         return {route.name: route for route in self.routes}
 
+    def sends(self, route: str, destination: str) -> bool:
+        return route in self.route and destination in (self.route[route].destinations or [SHADOW])
+
     def is_test(self, destination: str) -> bool:
         """May demo results, training messages and old studies go there?"""
         return destination == SHADOW or (destination in self.peers and self.peers[destination].test)

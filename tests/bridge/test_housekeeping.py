@@ -157,7 +157,7 @@ def test_finished_jobs_are_dropped_after_a_day_and_waiting_ones_never(desk):
     try:
         jobs = Jobs(desk.site, "dispatch", "test")
         jobs.enqueue(Fetch, "done at once", urgent=True)
-        jobs.enqueue(Run, "for another lane", urgent=True)
+        jobs.enqueue(Run, "for another lane", urgent=False)
         wait_for(lambda: DBOS.list_workflows(status="SUCCESS"))
         drop_finished_workflows()
         assert len(DBOS.list_workflows()) == 2

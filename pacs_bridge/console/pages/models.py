@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response
 
 from pacs_bridge.cases import actions
-from pacs_bridge.cases.facts import PAUSED
 from pacs_bridge.console.visit import Admitted, heads_of, typed
 from pacs_bridge.monitoring.recent import RUNS, recent, share
 from pacs_bridge.records.database import marks
+from pacs_bridge.records.tables import PAUSED
 
 router = APIRouter(prefix="/models")
 

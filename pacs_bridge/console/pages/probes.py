@@ -8,8 +8,9 @@ from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from sqlalchemy.exc import OperationalError
 
+from pacs_bridge.jobs.lanes import patience
 from pacs_bridge.monitoring.alerts import alerts
-from pacs_bridge.monitoring.health import health, patience
+from pacs_bridge.monitoring.health import health
 from pacs_bridge.monitoring.metrics import exposition
 
 router = APIRouter()
@@ -24,7 +25,7 @@ def healthz(request: Request) -> Response:
         now = health(site)
     except (OperationalError, OSError):
         return JSONResponse({"status": "down", "reason": "The records or the data folder cannot be read."}, 503)
-    starting = time.time() - request.app.state.started < patience(site)
+    starting = time.time() - request.app.state.started < patience(site.settings)
     status = "ok" if not now.lanes_down else "starting" if starting else "down"
     report = {
         "status": status,

@@ -5,8 +5,9 @@ from fastapi import APIRouter, HTTPException, Response
 from pacs_bridge.checks import check_peer
 from pacs_bridge.console.visit import Admitted
 from pacs_bridge.harvest import progress
+from pacs_bridge.jobs.lanes import patience
 from pacs_bridge.monitoring.alerts import alerts
-from pacs_bridge.monitoring.health import health, patience
+from pacs_bridge.monitoring.health import health
 from pacs_models.errors import InputError
 
 router = APIRouter()
@@ -15,7 +16,7 @@ router = APIRouter()
 @router.get("/system")
 def show(visit: Admitted) -> Response:
     now = health(visit.site)
-    return visit.page("system", now=now, alerts=list(alerts(visit.site, now)), patience=patience(visit.site))
+    return visit.page("system", now=now, alerts=list(alerts(visit.site, now)), patience=patience(visit.site.settings))
 
 
 @router.post("/system/peers/{name}")

@@ -9,12 +9,11 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, BeforeValidator, Field
 from sqlalchemy import select
 
-from pacs_bridge.cases.facts import PAUSED
 from pacs_bridge.cases.listing import count_by_state
 from pacs_bridge.cases.worklist import Wanted, worklist
 from pacs_bridge.console.visit import Admitted, typed
 from pacs_bridge.records.database import marks
-from pacs_bridge.records.tables import Result, State
+from pacs_bridge.records.tables import PAUSED, Result, State
 
 router = APIRouter()
 

@@ -17,7 +17,8 @@ def upgrade() -> None:
         sa.Column("subject", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_audit")),
     )
-    op.create_index(op.f("ix_audit_subject"), "audit", ["subject"], unique=False)
+    op.create_index(op.f("ix_audit_actor_id"), "audit", ["actor", "id"], unique=False)
+    op.create_index(op.f("ix_audit_subject_id"), "audit", ["subject", "id"], unique=False)
     op.create_table(
         "cases",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -42,6 +43,7 @@ def upgrade() -> None:
         sa.Column("forced", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_cases")),
         sa.UniqueConstraint("study_uid", name=op.f("uq_cases_study_uid")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_cases_accession"), "cases", ["accession"], unique=False)
     op.create_index(op.f("ix_cases_created_at"), "cases", ["created_at"], unique=False)
@@ -187,6 +189,7 @@ def upgrade() -> None:
         sa.Column("withdrawal", sa.Boolean(), nullable=False),
         sa.Column("retract", sa.Text(), nullable=False),
         sa.Column("failing_since", sa.Double(), nullable=True),
+        sa.Column("sending_since", sa.Double(), nullable=True),
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("uid", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
@@ -202,6 +205,7 @@ def upgrade() -> None:
             "case_id", "route", "destination", "version", name=op.f("uq_results_case_id_route_destination_version")
         ),
         sa.UniqueConstraint("uid", name=op.f("uq_results_uid")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_results_case_id"), "results", ["case_id"], unique=False)
     op.create_index(op.f("ix_results_created_at"), "results", ["created_at"], unique=False)
@@ -227,6 +231,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name=op.f("fk_runs_case_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
         sa.UniqueConstraint("uid", name=op.f("uq_runs_uid")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_runs_case_id"), "runs", ["case_id"], unique=False)
     op.create_index(op.f("ix_runs_due_at"), "runs", ["due_at"], unique=False)
@@ -251,6 +256,7 @@ def upgrade() -> None:
         sa.Column("last_image_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name=op.f("fk_transfers_case_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_transfers")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_transfers_association"), "transfers", ["association"], unique=False)
     op.create_index(op.f("ix_transfers_carriage"), "transfers", ["carriage"], unique=False)
@@ -265,6 +271,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("case_id", "particulars", name=op.f("pk_verdicts")),
     )
     op.create_index(op.f("ix_verdicts_case_id"), "verdicts", ["case_id"], unique=False)
+    op.create_table(
+        "authorships",
+        sa.Column("result_id", sa.Integer(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("destination", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["result_id"], ["results.id"], name=op.f("fk_authorships_result_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("result_id", "model", name=op.f("pk_authorships")),
+    )
+    op.create_index(op.f("ix_authorships_model_destination"), "authorships", ["model", "destination"], unique=False)
     op.create_table(
         "document_keys",
         sa.Column("key", sa.Text(), nullable=False),
