@@ -12,7 +12,7 @@ from pacs_models.concept_qa.questions import ENTITIES, LINKS
 from pacs_models.concept_qa.span_labels import read_span_labels
 from pacs_models.errors import InputError
 from pacs_models.text.concepts import extract
-from pacs_models.text.phrases import tokenize
+from pacs_models.text.phrases import Tokens
 from tests.support import spans
 
 TWICE = "Left M1 occlusion; no occlusion of the right M2."
@@ -23,7 +23,7 @@ def base(tmp_path_factory):
     """A tiny BERT with random weights."""
     folder = tmp_path_factory.mktemp("base")
     texts = [rows[0]["text"] for rows in spans.sentences(100, 0)] + [*ENTITIES.values(), *LINKS.values()]
-    words = {token.word for text in texts for token in tokenize(text)} | {"mm", ".", *map(str, range(31))}
+    words = {word for text in texts for word in Tokens(text).words} | {"mm", ".", *map(str, range(31))}
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(words)]
     BertTokenizer(vocab={word: index for index, word in enumerate(vocabulary)}).save_pretrained(folder)
     torch.manual_seed(0)

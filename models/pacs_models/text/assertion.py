@@ -74,15 +74,15 @@ def _denied(words: Sequence[Mention]) -> list[bool]:
     return marks
 
 
-def _ahead(words: Sequence[Mention], cue: str, lists: bool = True) -> list[bool]:
-    """The words in reach of an earlier cue. With `lists`, it reaches over "a, b or c"."""
+def _ahead(words: Sequence[Mention], cue: str) -> list[bool]:
+    """The words in reach of an earlier cue. Any but "old" reaches over "a, b or c"."""
     marks, reaching = [], False
     for index, word in enumerate(words):
         if word.has("stop", "with") or word.word in ("and", ")") or (word.has("definite") and cue != "old"):
             reaching = False
         elif word.word == ",":
             listed = words[index - 1].is_finding and index + 1 < len(words) and words[index + 1].is_finding
-            reaching = reaching and lists and (listed or _list_goes_on(words, index))
+            reaching = reaching and cue != "old" and (listed or _list_goes_on(words, index))
         elif word.has("trigger", "no", "not") and index and words[index - 1].is_finding and cue == "old":
             reaching = False
         marks.append(reaching)
@@ -129,25 +129,32 @@ def _alternatives(words: Sequence[Mention]) -> list[bool]:
     return marks
 
 
-def assertions(words: Sequence[Mention]) -> list[Assertion]:
-    """One for each word of a sentence."""
-    denied, denied_after = _denied(words), _behind(words, "no_after")
-    maybe, maybe_after, either = _ahead(words, "maybe"), _behind(words, "maybe_after"), _alternatives(words)
-    remote, remote_after = _ahead(words, "remote"), _behind(words, "remote_after")
-    old, diagnosis = _ahead(words, "old", lists=False), _ahead(words, "diagnosis")
-    found = []
-    for index, word in enumerate(words):
-        negated = denied[index] or denied_after[index]
-        if word.has("opposite"):  # "Not patent" affirms an occlusion; "no non-enhancing part" affirms nothing.
-            negated = not (denied[index] and any(earlier.word == "not" for earlier in words[max(0, index - 2) : index]))
-        raised = remote[index] or remote_after[index]
-        hedged = raised or (not negated and (maybe[index] or maybe_after[index] or either[index]))
-        found.append(Assertion(negated, hedged, raised, old[index], diagnosis[index] or maybe_after[index]))
-    return found
+class Assertions:
+    """Indexed by the words of a sentence."""
+
+    def __init__(self, words: Sequence[Mention]) -> None:
+        self._words = words
+        cues, nowhere = frozenset().union(*[word.cues for word in words]), [False] * len(words)
+        self._denied = _denied(words) if cues & {"no", "not"} else nowhere
+        self._either = _alternatives(words) if "or" in cues else nowhere
+        self._reach = {
+            **{cue: _ahead(words, cue) if cue in cues else nowhere for cue in ("maybe", "remote", "old", "diagnosis")},
+            **{c: _behind(words, c) if c in cues else nowhere for c in ("no_after", "maybe_after", "remote_after")},
+        }
+
+    def __getitem__(self, index: int) -> Assertion:
+        words, denied = self._words, self._denied[index]
+        cues = {cue for cue, marks in self._reach.items() if marks[index]}
+        negated = denied or "no_after" in cues
+        if words[index].has("opposite"):  # "Not patent" affirms an occlusion; "no non-enhancing part" affirms nothing.
+            negated = not (denied and any(earlier.word == "not" for earlier in words[max(0, index - 2) : index]))
+        raised = bool(cues & {"remote", "remote_after"})
+        hedged = raised or (not negated and (bool(cues & {"maybe", "maybe_after"}) or self._either[index]))
+        return Assertion(negated, hedged, raised, "old" in cues, bool(cues & {"diagnosis", "maybe_after"}))
 
 
 def assertion_at(sentence: str, start: int) -> Assertion:
     """How the sentence states the phrase that begins at this offset, whether or not the lexicons know it."""
     words = mentions(sentence)
     index = next((index for index, word in enumerate(words) if word.end > start), len(words) - 1)
-    return assertions(words)[index]
+    return Assertions(words)[index]

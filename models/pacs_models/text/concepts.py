@@ -49,7 +49,8 @@ def concepts_of(found: Iterable[Statement]) -> list[Concept]:
         for concept in _concepts(statement):
             keys.append(key := (concept.key, concept.uncertain))
             first = concepts.setdefault(key, concept)
-            concepts[key] = replace(first, size_mm=first.size_mm or concept.size_mm)
+            if not first.size_mm and first.size_mm != concept.size_mm:
+                concepts[key] = replace(first, size_mm=concept.size_mm)
         if is_mass and statement.term.group in ("mass", "lesion"):
             last_mass = keys
     return list(concepts.values())

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pacs_models.text.phrases import HAN, Phrases, Token, read_lexicon, spellings, tokenize
+from pacs_models.text.phrases import HAN, Phrases, Tokens, read_lexicon, spellings
 from pacs_models.text.prose import layout
 
 # What may stand between the start of a line and a heading: markup and numbering.
@@ -15,6 +15,15 @@ _ALONE = re.compile(r"[ *_#=\])>.-]*+(?:\n|$)")
 _CLOSED = re.compile(r"\*\*|__|\]| ?\|| ?-+ |\.? {2}|\. ")
 # "ADDENDUM #2 (3 May, Dr X):" and "Addendum by X on 3 May at 10:30:"
 _ADDENDUM_DETAIL = re.compile(r"(?i) ?(?:[#(\d]|by |on |dated )(?:[^\n:]|:(?=\d)){0,70}(?::|(?=\n))")
+_PARTED = re.compile(r"[\n.。*#]|  ")  # No heading runs over the end of a line or a sentence.
+
+
+class Name(NamedTuple):
+    """Words that may be a heading."""
+
+    word: str
+    start: int
+    end: int
 
 
 class Heading(NamedTuple):
@@ -30,7 +39,7 @@ def _names() -> Phrases[str]:
     return Phrases(((name, key) for key, entry in headings.items() for name in spellings(entry)), plurals=False)
 
 
-def _as_heading(page: str, name: Token, section: str) -> Heading | None:
+def _as_heading(page: str, name: Name, section: str) -> Heading | None:
     window = max(0, name.start - 40)
     before = page[window : name.start]
     opening = _OPENING.search(before if window == 0 else "x" + before[1:])
@@ -69,23 +78,18 @@ def _as_heading(page: str, name: Token, section: str) -> Heading | None:
 
 
 def _candidates(page: str) -> Iterator[Heading]:
-    tokens = tokenize(page)
+    tokens, names = Tokens(page), _names()
+
+    def parted(index: int) -> object:
+        start, end = tokens.span(index, index - 1)
+        return _PARTED.search(page, end, start)
+
     reached = 0
-    for name, sections in _names().scan(_with_line_ends(tokens, page)):
-        if sections and name.start >= reached and (heading := _as_heading(page, name, sections[0])):
+    for first, last, phrase in names.find(tokens.words, parted):
+        name = Name(phrase, *tokens.span(first, last))
+        if name.start >= reached and (heading := _as_heading(page, name, names.values[phrase][0])):
             yield heading._replace(start=max(heading.start, reached))
             reached = heading.end
-
-
-def _with_line_ends(tokens: list[Token], page: str) -> list[Token]:
-    """No heading runs over the end of a line or a sentence."""
-    parted, end = [], 0
-    for token in tokens:
-        if re.search(r"[\n.。*#]|  ", page[end : token.start]):
-            parted.append(Token("\n", end, token.start))
-        parted.append(token)
-        end = token.end
-    return parted
 
 
 def find_headings(text: str) -> list[Heading]:

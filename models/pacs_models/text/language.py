@@ -6,7 +6,7 @@ from typing import Literal
 
 from pacs_models.errors import UnfitInput
 from pacs_models.text.lexicon import phrases
-from pacs_models.text.phrases import HAN, plain, read_lexicon, spellings
+from pacs_models.text.phrases import HAN, REMEMBERED, plain, read_lexicon, spellings
 
 Language = Literal["en", "zh", "other"]
 
@@ -24,6 +24,7 @@ def _vocabularies() -> tuple[set[str], set[str]]:
     return english - foreign, foreign
 
 
+@functools.lru_cache(REMEMBERED)
 def language_of(text: str) -> Language:
     text = plain(text).lower()
     words = _WORD.findall(text)
@@ -33,7 +34,7 @@ def language_of(text: str) -> Language:
     if han > len(words):
         return "zh"
     english, foreign = _vocabularies()
-    ours, theirs = sum(word in english for word in words), sum(word in foreign for word in words)
+    ours, theirs = sum(map(english.__contains__, words)), sum(map(foreign.__contains__, words))
     # Romance reports share many terms with English ones, so a few of their small words outweigh those.
     return "en" if ours > _ENGLISH_SHARE * len(words) and ours > 4 * theirs else "other"
 

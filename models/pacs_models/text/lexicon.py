@@ -2,14 +2,13 @@
 
 import functools
 import hashlib
-import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from pacs_models.tasks import Code
-from pacs_models.text.phrases import HAN, SIZE, Phrases, expand, read_lexicon, spellings, tokenize
+from pacs_models.text.phrases import HAN, SIZE, Phrases, Tokens, expand, read_lexicon, spellings
 
 Kind = Literal["finding", "device", "anatomy"]
 LOCAL_SCHEME = "99PACSBRIDGE"
@@ -45,7 +44,7 @@ class Term:
         return Code(value=value, scheme=LOCAL_SCHEME, meaning=meaning[:64])
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Not frozen, which would triple the cost of making one for every word.
 class Mention:
     """A phrase of the lexicons, or any other word, where it stands in a sentence."""
 
@@ -54,21 +53,12 @@ class Mention:
     end: int
     term: Term | None = None
     cues: frozenset[str] = frozenset()  # keys of cues.yaml; "opposite" for a phrase that denies its own term
+    is_finding: bool = False
+    is_anatomy: bool = False
+    is_side: bool = False
 
     def has(self, *cues: str) -> bool:
         return not self.cues.isdisjoint(cues)
-
-    @property
-    def is_finding(self) -> bool:
-        return self.term is not None and self.term.kind != "anatomy"
-
-    @property
-    def is_anatomy(self) -> bool:
-        return self.term is not None and self.term.kind == "anatomy"
-
-    @property
-    def is_side(self) -> bool:
-        return self.has("left", "right", "bilateral")
 
     @property
     def is_size(self) -> bool:
@@ -112,18 +102,26 @@ def phrases() -> Phrases[Term | str]:
     return Phrases(_entries())
 
 
+@functools.cache
+def _meaning(phrase: str) -> tuple[Term | None, frozenset[str], bool, bool, bool]:
+    """The fields of its Mention, from `term` on."""
+    values = phrases().values[phrase]
+    term = next((value for value in values if isinstance(value, Term)), None)
+    cues = frozenset(value for value in values if isinstance(value, str))
+    is_anatomy = term is not None and term.kind == "anatomy"
+    return term, cues, term is not None and not is_anatomy, is_anatomy, bool(cues & {"left", "right", "bilateral"})
+
+
 def mentions(sentence: str) -> list[Mention]:
     """Every word of the sentence in order, with those of a known phrase joined."""
-    found = [
-        Mention(
-            *token,
-            term=next((value for value in values if isinstance(value, Term)), None),
-            cues=frozenset(value for value in values if isinstance(value, str)),
-        )
-        for token, values in phrases().scan(tokenize(sentence))
-    ]
-    for index, (letter, following) in enumerate(itertools.pairwise(found)):
-        if letter.word in ("l", "r") and following.is_anatomy:
-            side = "left" if letter.word == "l" else "right"
-            found[index] = Mention(letter.word, letter.start, letter.end, cues=frozenset({side}))
-    return found
+    tokens, found, reached = Tokens(sentence), [], 0
+    words, span = tokens.words, tokens.span
+    for first, last, phrase in phrases().find(words):
+        for index in range(reached, first):
+            found.append(Mention(words[index], *span(index, index)))
+        known = Mention(phrase, *span(first, last), *_meaning(phrase))
+        if known.is_anatomy and found and (letter := found[-1]).word in ("l", "r"):
+            found[-1] = Mention(letter.word, letter.start, letter.end, *_meaning("lt" if letter.word == "l" else "rt"))
+        found.append(known)
+        reached = last + 1
+    return found + [Mention(words[index], *span(index, index)) for index in range(reached, len(words))]

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from pacs_models.text.assertion import assertions
+from pacs_models.text.assertion import Assertions
 from pacs_models.text.lexicon import Mention, mentions
-from pacs_models.text.phrases import millimetres
+from pacs_models.text.phrases import SIZE, millimetres
 from pacs_models.text.places import find_sites, places_of
 from pacs_models.text.revision import revised
 from pacs_models.text.sections import Passage
@@ -41,10 +41,10 @@ def _label_says(words: Sequence[Mention], colon: int, index: int) -> bool | None
 def _sizes(sentence: str, words: Sequence[Mention]) -> dict[int, float]:
     """The size of each finding that has one, by its index; under -1, a size that belongs to an earlier sentence."""
     sizes: dict[int, float] = {}
-    sized = [index for index, word in enumerate(words) if word.term and word.term.sized]
-    for index, word in enumerate(words):
+    for index, word in [(index, word) for index, word in enumerate(words) if word.word == SIZE]:
+        sized = [at for at, other in enumerate(words) if other.term and other.term.sized]
         following = words[index + 1 : index + 2]
-        if not word.is_size or (index and words[index - 1].has("bound")) or any(w.has("distance") for w in following):
+        if (index and words[index - 1].has("bound")) or any(w.has("distance") for w in following):
             continue
         owner = None
         for ahead in range(index + 1, min(index + 10, len(words))):
@@ -84,25 +84,28 @@ def qualified_by(words: Sequence[Mention], index: int, cue: str) -> bool:
     for word in reversed(words[max(0, index - 6) : index]):
         if word.has(cue):
             return True
-        if word.has("verb", "stop", "with", "no", "and", "diagnosis") or word.word == "," or word.has("trigger"):
+        if word.has("verb", "stop", "with", "no", "and", "diagnosis", "trigger") or word.word == ",":
             break
     return False
 
 
 def by_lexicon(passage: Passage, words: Sequence[Mention], in_neck: bool) -> Iterator[Statement]:
-    stated, sites, colon = assertions(words), find_sites(words, in_neck), _label_end(words)
-    sizes = _sizes(passage.text, words)
-    for index, word in enumerate(words):
-        term, assertion = word.term, stated[index]
-        if term is None or not word.is_finding:
-            continue
+    if not (
+        findings := [(index, word, word.term) for index, word in enumerate(words) if word.is_finding and word.term]
+    ):
+        return
+    stated, sites, colon = Assertions(words), find_sites(words, in_neck), _label_end(words)
+    sizes, denied = _sizes(passage.text, words), {site.first for site in sites if stated[site.first].negated}
+    elsewhere = max((index for index, word in enumerate(words) if word.word == "elsewhere"), default=-1)
+    for index, word, term in findings:
+        assertion = stated[index]
         if index < colon:
             says = _label_says(words, colon, index)
             if says is None:
                 continue
             assertion = replace(assertion, negated=not says)
         # A place that is denied ("does not involve the thalamus") is no site of what is affirmed.
-        usable = [site for site in sites if assertion.negated or not stated[site.first].negated or site.last < index]
+        usable = [site for site in sites if assertion.negated or site.first not in denied or site.last < index]
         places, trigger = ([], None) if term.placeless else places_of(words, usable, index, assertion.negated)
         if term.only_in_vessels or (
             word.has("opposite") and term.group == "vascular"
@@ -117,7 +120,7 @@ def by_lexicon(passage: Passage, words: Sequence[Mention], in_neck: bool) -> Ite
             passage,
             None if assertion.negated else sizes.get(index),
             trigger,
-            further=qualified_by(words, index, "further") or any(w.word == "elsewhere" for w in words[index:]),
+            further=qualified_by(words, index, "further") or index < elsewhere,
             repeats=qualified_by(words, index, "definite") or (index == 0 and word.is_chinese),
         )
 
@@ -131,11 +134,11 @@ def _balance(words: Sequence[Mention]) -> int:
 
 def statements(passages: Sequence[Passage], link: Linker = by_lexicon) -> list[Statement]:
     """`link` reads one sentence. What needs the whole report is done here: the body part, and an addendum's changes."""
-    read = [(passage, mentions(passage.text)) for passage in passages]
-    of_head = sum(_balance(words) for passage, words in read if passage.section != "history") >= 0
+    read = [(passage, words, _balance(words)) for passage in passages for words in [mentions(passage.text)]]
+    of_head = sum(balance for passage, _, balance in read if passage.section != "history") >= 0
     found: list[Statement] = []
     region, block = 0, -1  # the balance of the last label, such as "CTA neck:", which holds for what follows it
-    for passage, words in read:
+    for passage, words, balance in read:
         colon = _label_end(words)
         if passage.block != block:
             region, block = 0, passage.block
@@ -143,12 +146,14 @@ def statements(passages: Sequence[Passage], link: Linker = by_lexicon) -> list[S
             colon = 0 if any(word.is_finding for word in words) else len(words)
         if colon:
             region = _balance(words[:colon])
-        elsewhere = (_balance(words) or region or (1 if of_head else -1)) < 0
+        elsewhere = (balance or region or (1 if of_head else -1)) < 0
         for statement in link(passage, words, region < 0):
             certain = [place for place in statement.places if place.outside or (place.term and not place.term.anywhere)]
             general = statement.term.anywhere or statement.term.group in ("mass", "lesion")
             outside = all(place.outside for place in certain) if certain else elsewhere and general
-            found.append(replace(statement, outside=outside and statement.term.name != "craniotomy"))
+            found.append(
+                replace(statement, outside=True) if outside and statement.term.name != "craniotomy" else statement
+            )
         if (size := _sizes(passage.text, words).get(-1)) is not None:  # "It measures 3 cm."
             for at in range(len(found) - 1, max(len(found) - 8, -1), -1):
                 if found[at].term.sized and found[at].affirmed and not found[at].term.placeless:
@@ -160,4 +165,4 @@ def statements(passages: Sequence[Passage], link: Linker = by_lexicon) -> list[S
             and not any(word.word in ("cta", "ct", "mra", "mri") for word in words[:colon])
         ):
             region = 0  # "Orbits: normal." says nothing of the next line.
-    return revised(found, [words for passage, words in read if passage.in_addendum])
+    return revised(found, [words for passage, words, _ in read if passage.in_addendum])

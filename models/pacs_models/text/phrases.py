@@ -3,9 +3,9 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib.resources import files
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import yaml
 
@@ -13,14 +13,17 @@ Value = TypeVar("Value")
 
 HAN = "\u3400-\u9fff"
 SIZE = "<size>"  # the word that stands for any measurement, such as "3.1 x 2 cm"
+REMEMBERED = 256  # reports: the gate, each model and the result all read the same ones, a batch at a time
 _NUMBER = r"\d{1,3}(?:[.,]\d{1,2})?"
 _UNIT = r"(?:mm|cm|(?:milli|centi)met(?:er|re)s?|毫米|厘米|公分)"
+_SPACED = "{} {}".format
 _LOBE = "(?:front|pariet|tempor|occipit|insul)"
 _TOKEN = re.compile(
-    rf"(?P<size>(?:{_NUMBER}[ -]?{_UNIT}? ?(?:[x×*]|by) ?){{0,2}}{_NUMBER}[ -]?{_UNIT}(?![a-z2-3²³/]))"
-    r"|[lr](?=(?:mca|ica|aca|pca|cca)\b)"  # LMCA
+    r" ?([lr](?=(?:mca|ica|aca|pca|cca)\b)"  # LMCA
     rf"|{_LOBE}o(?={_LOBE})"  # frontoparietal
-    rf"|[{HAN}]|\d+(?:\.\d+)?|[^\W\d_{HAN}]+\d*|[,;:()?/、<>&]"
+    rf"|[^\W\d_{HAN}]+\d*|[{HAN},;:()?/、<>&]"
+    rf"|((?:{_NUMBER}[ -]?{_UNIT}? ?(?:[x×*]|by) ?){{0,2}}{_NUMBER}[ -]?{_UNIT}(?![a-z2-3²³/]))"
+    r"|\d+(?:\.\d+)?)"
 )
 
 
@@ -42,6 +45,8 @@ def _plain_forms() -> dict[int, str]:
 
 def plain(text: str) -> str:
     """The text with one form of each character. Its length is kept, so that an offset holds in both."""
+    if text.isascii() and text.isprintable():
+        return text
     return text.replace("\r\n", " \n").translate(_plain_forms())
 
 
@@ -60,18 +65,16 @@ def spellings(entry: dict[str, Any]) -> Iterator[str]:
             yield from expand(entry[language])
 
 
-class Token(NamedTuple):
-    word: str
-    start: int
-    end: int
-
-
-def tokenize(text: str) -> list[Token]:
+class Tokens:
     """Lower-case words, numbers, measurements, Chinese characters and the punctuation that bears on meaning."""
-    return [
-        Token(SIZE if found.lastgroup else found[0], found.start(), found.end())
-        for found in _TOKEN.finditer(plain(text).lower())
-    ]
+
+    def __init__(self, text: str) -> None:
+        self._found = list(_TOKEN.finditer(plain(text).lower()))
+        self.words = [SIZE if found[2] else found[1] for found in self._found]
+
+    def span(self, first: int, last: int) -> tuple[int, int]:
+        """Where these words and those between them stand in the text."""
+        return self._found[first].start(1), self._found[last].end()
 
 
 def millimetres(measurement: str) -> float:
@@ -88,31 +91,34 @@ class Phrases(Generic[Value]):
     """Phrases with their values. An English phrase also matches with a plural ending."""
 
     def __init__(self, entries: Iterable[tuple[str, Value]], plurals: bool = True) -> None:
-        self._values: dict[tuple[str, ...], list[Value]] = {}
+        self.values: dict[str, list[Value]] = {}  # by a phrase's words, joined with spaces
         for phrase, value in entries:
-            values = self._values.setdefault(tuple(token.word for token in tokenize(phrase)), [])
+            values = self.values.setdefault(" ".join(Tokens(phrase).words), [])
             if value not in values:
                 values.append(value)
-        for words, values in list(self._values.items()) if plurals else ():
-            if len(last := words[-1]) > 1 and last.isascii() and (len(last) > 2 or last[-1].isdigit()):
-                self._values.setdefault((*words[:-1], last + ("es" if last.endswith(("s", "ch")) else "s")), values)
-        self._beginnings = {words[:length] for words in self._values for length in range(1, len(words) + 1)}
+        for phrase, values in list(self.values.items()) if plurals else ():
+            if len(last := phrase.rpartition(" ")[2]) > 1 and last.isascii() and (len(last) > 2 or last[-1].isdigit()):
+                self.values.setdefault(phrase + ("es" if last.endswith(("s", "ch")) else "s"), values)
+        self._beginnings = {part for phrase in self.values for part in itertools.accumulate(phrase.split(), _SPACED)}
 
     def words(self) -> set[str]:
-        return {word for words in self._values for word in words}
+        return {word for phrase in self.values for word in phrase.split()}
 
-    def scan(self, tokens: list[Token]) -> Iterator[tuple[Token, list[Value]]]:
-        """The longest phrase at each place, as one token with its values. Other tokens come with none."""
-        index = 0
-        while index < len(tokens):
-            words: tuple[str, ...] = ()
-            last, values = index, []
-            for end in range(index, len(tokens)):
-                words = (*words, tokens[end].word)
-                if words not in self._beginnings:
+    def find(self, words: list[str], parted: Callable[[int], object] | None = None) -> Iterator[tuple[int, int, str]]:
+        """The longest phrase at each place, with its first and last word. None runs on into a word that is `parted`."""
+        reached = -1
+        for first, phrase in enumerate(words):
+            if phrase not in self._beginnings or first <= reached:
+                continue
+            last, longest = first, None
+            while True:
+                if phrase in self.values:
+                    longest = first, last, phrase
+                last += 1
+                if last == len(words) or (phrase := f"{phrase} {words[last]}") not in self._beginnings:
                     break
-                if words in self._values:
-                    last, values = end, self._values[words]
-            word = " ".join(token.word for token in tokens[index : last + 1])
-            yield Token(word, tokens[index].start, tokens[last].end), values
-            index = last + 1
+                if parted and parted(last):
+                    break
+            if longest:
+                reached = longest[1]
+                yield longest

@@ -28,7 +28,7 @@ class Site:
 
 
 def side_of(words: Sequence[Mention]) -> Laterality | None:
-    named = {side for word in words for side in ("left", "right", "bilateral") if word.has(side)}
+    named = {side for word in words if word.is_side for side in ("left", "right", "bilateral") if word.has(side)}
     if not named:
         return None
     return "left" if named == {"left"} else "right" if named == {"right"} else "bilateral"
@@ -109,7 +109,9 @@ def find_sites(words: Sequence[Mention], in_neck: bool = False) -> list[Site]:
     sites, index, beside = [], 0, False
     while index < len(words):
         word = words[index]
-        if word.is_anatomy or word.is_side or word.has("in_neck", "in_head"):
+        if not word.term and not word.cues:
+            beside = beside and word.word != ","
+        elif word.is_anatomy or word.is_side or word.has("in_neck", "in_head"):
             last = _extent(words, index)
             places = _places(words[index : last + 1], in_neck)
             if places != (Place(None, None),):
@@ -117,7 +119,7 @@ def find_sites(words: Sequence[Mention], in_neck: bool = False) -> list[Site]:
             index, beside = last, False
         elif word.has("beside"):
             beside = True
-        elif word.is_finding or word.has("stop") or word.word == ",":
+        elif word.is_finding or word.has("stop"):
             beside = False
         index += 1
     return sites

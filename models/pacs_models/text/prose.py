@@ -9,14 +9,14 @@ from pacs_models.text.phrases import HAN, plain
 LONGEST_SENTENCE = 1200  # characters; cutting longer ones keeps the work within a sentence bounded
 _WRAP_WIDTH = 55  # a line this long may have been broken by a margin
 
-_TAG = re.compile(r"(?i)</?(?:b|i|u|em|strong|span|font)>|(?P<block></?(?:br|p|div|li|ul|h\d) ?/?>)")
+_TAG = re.compile(r"(?i)</?(?:(?:b|i|u|em|strong|span|font)|(?P<block>br|p|div|li|ul|h\d) ?/?)>")
 _BULLET = r"(?:[-*+>•·●▪◦#]+(?= )|[-•·●▪◦#](?=[^\W\d])|\(?\d{1,2}[.)、](?!\d))"
 _STARTS_ITEM = re.compile(rf" *(?:{_BULLET}|\||\*\*[^\n*]{{1,40}}:|[^\W\d][\w /&-]{{0,30}}:)")
 _LEAD = re.compile(rf"(?:[\s,;:.|]|[-=_]{{2,}}|{_BULLET})*+")
 _BREAK = re.compile(
-    r"(?P<stop>[.!?][\"')*_]{0,3}(?=[\s,]|$)|(?<=[a-z]{2})\.(?=[A-Z][a-z])|。)"
-    r"|(?<=[a-z:)]),(?=[A-Z][a-z])"  # a line break that an export turned into a comma
-    r"|\n"
+    r"(?=[.!?。,\n])(?:"  # This look ahead, like that of _MARKUP, only saves time.
+    r"[.!?][\"')*_]{0,3}(?=[\s,]|$)|(?<=[a-z]{2})\.(?=[A-Z][a-z])|。|\n"
+    r"|(?<=[a-z:)]),(?=[A-Z][a-z]))"  # a line break that an export turned into a comma
 )
 _ABBREVIATION = re.compile(
     r"(?i:\b(?:drs?|prof|mrs?|vs|approx|bil|bilat|lt|rt|e\.g|i\.e|a\.m|p\.m|cf|fig|ca|st|incl|ser|img))$|(?<![\w/-])[A-Z]$"
@@ -25,8 +25,10 @@ _UNFINISHED = re.compile(
     r"(?i)(?:[,、(&-]|\b(?:the|an?|of|in|on|at|to|by|or|and|with|without|within|for|from|is|are|no|not|left|right|dr\.?))$"
 )
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff\ufffd]")
-_MARKUP = re.compile(r"\*{2,}|_{2,}|`|[=~-]{3,}|(?<!\w)[*_](?=\w)|(?<=[^\W\d]{2}|[^\W\d][.:])[*_](?!\w)")
-_WRAPPED_HAN = re.compile(rf"(?<=[{HAN}，、；：]) (?=[{HAN}])")
+_MARKUP = re.compile(
+    r"(?=[*_`=~-])(?:\*{2,}|_{2,}|`|[=~-]{3,}|(?<!\w)[*_](?=\w)|(?<=[^\W\d]{2}|[^\W\d][.:])[*_](?!\w))"
+)
+_WRAPPED_HAN = re.compile(rf" (?<=[{HAN}，、；：] )(?=[{HAN}])")
 
 
 class Sentence(NamedTuple):

@@ -27,6 +27,8 @@ def _overrules(later: Statement, earlier: Statement, correcting: bool) -> bool:
 
 def revised(found: list[Statement], addendum: Sequence[Sequence[Mention]]) -> list[Statement]:
     """Without what an addendum takes back."""
+    if not addendum:
+        return found
     correcting = any(word.has("correction") for words in addendum for word in words)
     latest: dict[str, dict[object, Statement]] = {}
     kept = []

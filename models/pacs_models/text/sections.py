@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, replace
 
 from pacs_models.text.headings import Heading, find_headings
 from pacs_models.text.lexicon import mentions
-from pacs_models.text.phrases import HAN, SIZE, Phrases, plain, read_lexicon, spellings, tokenize
+from pacs_models.text.phrases import HAN, REMEMBERED, SIZE, Phrases, Tokens, plain, read_lexicon, spellings
 from pacs_models.text.prose import Sentence, clean, find_sentences, sentences
 
 __all__ = ["Passage", "Sections", "classifier_passages", "classifier_text", "passages", "sentences", "split_sections"]
@@ -59,8 +59,9 @@ def _subheading() -> re.Pattern[str]:
 
 def _marks(text: str) -> set[str]:
     """The sections that the wording points to."""
-    scanned = _markers().scan(tokenize(text))
-    found = {mark for token, marks in scanned for mark in (["findings"] if token.word == SIZE else marks)}
+    words, markers = Tokens(text).words, _markers()
+    found = {mark for _, _, phrase in markers.find(words) for mark in markers.values[phrase]}
+    found |= {"findings"} if SIZE in words else set()
     return found | {"signature"} if "title" in found else found
 
 
@@ -144,7 +145,7 @@ def _blocks(report: str) -> Iterator[tuple[str, bool, list[Sentence]]]:
             for text, start, end in find_sentences(report[heading.end : following.start])
         ]
         if not in_addendum and not has_body and section != "other":
-            has_body = any(_describes(one.text, _marks(one.text)) for one in found) or section == "findings"
+            has_body = section == "findings" or any(_describes(one.text, _marks(one.text)) for one in found)
         yield section, in_addendum, found
 
 
@@ -183,9 +184,10 @@ def _passages(report: str) -> Iterator[Passage]:
                 yield passage
 
 
-def passages(text: str) -> list[Passage]:
+@functools.lru_cache(REMEMBERED)
+def passages(text: str) -> tuple[Passage, ...]:
     """Every sentence of the report in order, with its section."""
-    return list(_passages(text))
+    return tuple(_passages(text))
 
 
 def split_sections(text: str) -> Sections:
