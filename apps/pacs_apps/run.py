@@ -54,6 +54,8 @@ def run(study: Path | None, output: Path, models: "Sequence[Model]", request: Re
     (output / OUTCOME).unlink(missing_ok=True)
     application = BridgeApplication(job)
     application.run()
+    if job.faults:
+        raise job.faults.pop()
     if application.write.outcome is None:  # When its graph stops early, the SDK returns as if all were well.
         raise InterruptedError("The analysis was stopped before it had a result.")
     outcome: Outcome = application.write.outcome.model_copy(update={"seconds": job.seconds})

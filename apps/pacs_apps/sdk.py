@@ -8,5 +8,5 @@ from monai.deploy.core import Application, Operator, OperatorSpec, RuntimeEnv
 
 __all__ = ["Application", "CountCondition", "Operator", "OperatorSpec", "RuntimeEnv"]
 
-# An operator's error reaches the caller anyway, and its text has no place in a log. HOLOSCAN_LOG_LEVEL overrides this.
+# It reports each run at length. HOLOSCAN_LOG_LEVEL overrides this.
 set_log_level(LogLevel.OFF)

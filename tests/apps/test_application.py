@@ -1,8 +1,11 @@
+import errno
+import gc
 import json
 import os
 import shutil
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,6 +19,7 @@ from PIL import ImageColor
 import pacs_apps
 from pacs_apps import volumes
 from pacs_apps.__main__ import read_request, run_package
+from pacs_apps.analysis import pixels
 from pacs_apps.phantom_study import write_study
 from pacs_apps.request import Outcome, Request, ResultRequest, SourceReport
 from pacs_apps.results.summary import PICTURE_BOX, URGENT
@@ -189,6 +193,20 @@ def test_failed_bolus_is_not_analysed(tmp_path):
     quality = json.loads((tmp_path / "cache/qc.json").read_text())
     assert not quality["passed"]
     assert_not_analysed(result, quality["reason"].rstrip("."))
+
+
+def test_failed_run_gives_its_error_and_keeps_no_volume(cta, tmp_path, monkeypatch):
+    seen = []
+
+    def on_a_full_disk(images):
+        seen.append(weakref.ref(images["cta"]))
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(pixels, "preprocess", on_a_full_disk)
+    with pytest.raises(OSError, match="No space"):
+        analyse(cta, tmp_path, lvo())
+    gc.collect()
+    assert seen[0]() is None and not list(tmp_path.iterdir())
 
 
 def test_result_that_no_longer_applies_is_superseded_once(tmp_path):

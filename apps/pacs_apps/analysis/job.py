@@ -19,6 +19,7 @@ class Job:
     models: "Sequence[Model]"
     request: Request
     seconds: dict[str, float] = field(default_factory=dict)  # each operator adds its own
+    faults: list[Exception] = field(default_factory=list)  # the one that stopped the run
 
     @property
     def text(self) -> str | None:

@@ -22,8 +22,14 @@ class Stage(Operator):  # type: ignore[misc]
             spec.output(port)
 
     def compute(self, op_input: Any, op_output: Any, context: Any) -> None:
-        start = time.perf_counter()
-        made = self.work(*(op_input.receive(port) for port in self.inputs))
+        received, start = [op_input.receive(port) for port in self.inputs], time.perf_counter()
+        if self.job.faults:
+            return
+        try:
+            made = self.work(*received)
+        except Exception as error:  # noqa: BLE001  `run` raises it. Holoscan would keep it, and its volumes, for ever.
+            self.job.faults.append(error)
+            return
         self.job.seconds[self.name] = round(time.perf_counter() - start, 4)
         for port, value in zip(self.outputs, made, strict=True):
             op_output.emit(value, port, emitter_name="PyObject")  # or Holoscan turns some values into its own types
