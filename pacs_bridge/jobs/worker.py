@@ -21,7 +21,7 @@ from pacs_bridge.harvest.staging import INBOX_SECONDS, close_stale_inboxes
 from pacs_bridge.jobs.analysis import warm_model
 from pacs_bridge.jobs.dispatcher import Dispatcher, repeat
 from pacs_bridge.jobs.lanes import ROUTINE, STAT
-from pacs_bridge.jobs.workflows import Jobs
+from pacs_bridge.jobs.workflows import Jobs, drop_finished_workflows
 from pacs_bridge.monitoring.webhook import watch
 from pacs_bridge.process import start_logging, stop_signal
 from pacs_bridge.pull.polling import poll
@@ -88,7 +88,7 @@ def work(config: Path, lane: str) -> None:
         in_background(dispatcher.recover_from_dead_workers, site.settings.jobs.heartbeat_seconds)
         in_background(partial(close_stale_inboxes, site), INBOX_SECONDS)
         in_background(partial(housekeeping.keep_house, site), housekeeping.EVERY_SECONDS)
-        in_background(housekeeping.drop_finished_workflows, housekeeping.EVERY_SECONDS)
+        in_background(drop_finished_workflows, housekeeping.EVERY_SECONDS)
         in_background(partial(watch, site), site.settings.alerts.every_seconds)
         for route in site.settings.routes:
             if route.poll_seconds:

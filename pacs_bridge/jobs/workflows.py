@@ -4,9 +4,11 @@ The records say what is to be done, and each job looks there first. So a job may
 lost altogether, and nothing is done twice or left undone.
 """
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from threading import Timer
 
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, error
@@ -19,6 +21,7 @@ from pacs_bridge.jobs.supervisor import lanes_for
 from pacs_bridge.pull.fetching import fetch
 from pacs_bridge.records.database import open_engine
 from pacs_bridge.records.tables import Run, Work
+from pacs_bridge.settings.retention import DAY
 from pacs_bridge.site import Site
 
 # Fixed, because DBOS leaves the jobs of another version to a worker of that version.
@@ -123,3 +126,12 @@ class Jobs:
         """For the lanes that the dispatcher feeds."""
         if self.bell.wait(3600):
             DBOS.wake_queue(f"{VERBS[Run]}-{self.lane}")
+
+
+def drop_finished_workflows(now: float | None = None) -> None:
+    """The records hold all that matters of a finished job."""
+    before = datetime.fromtimestamp((now or time.time()) - DAY, UTC).isoformat()
+    while finished := DBOS.list_workflows(
+        status=["SUCCESS", "ERROR", "CANCELLED"], end_time=before, limit=200, load_input=False, load_output=False
+    ):
+        DBOS.delete_workflows([each.workflow_id for each in finished])

@@ -7,6 +7,12 @@ from pydantic import Field
 from pacs_models.schema import Schema
 
 Days = Annotated[float, Field(gt=0)] | None
+DAY = 86400
+
+
+def before(now: float, days: float | None) -> float:
+    """What is older than this has had its period."""
+    return 0 if days is None else now - days * DAY
 
 
 class RetentionSettings(Schema):

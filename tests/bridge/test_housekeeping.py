@@ -8,11 +8,14 @@ from pacs_bridge.cases.actions import retry
 from pacs_bridge.harvest.ledger import COVERED, set_time
 from pacs_bridge.harvest.pace import clinical_work, turn
 from pacs_bridge.harvest.staging import Staging, close_stale_inboxes
-from pacs_bridge.housekeeping import DAY, drop_finished_workflows, keep_house
-from pacs_bridge.jobs.workflows import Jobs
-from pacs_bridge.records.tables import Case, Document, Fetch, Listing, Mark, Message, Progress, Result, Run
+from pacs_bridge.housekeeping import DAY, keep_house
+from pacs_bridge.jobs.workflows import Jobs, drop_finished_workflows
+from pacs_bridge.records.tables import Case, Document, Fetch, Listing, Mark, Message, Progress, Result, Run, Transfer
+from pacs_models.errors import InputError
+from pacs_models.phantoms.mri import mri_phantom
 from tests.support.bridge import GLIOMA, Desk, Study
 from tests.support.hl7 import order, oru
+from tests.support.models import tiny_image_model
 from tests.support.outside import wait_for
 
 ROUTE = {"concepts": True}
@@ -80,6 +83,42 @@ def test_what_a_report_a_person_or_a_delivery_still_needs_is_never_deleted(desk,
     assert len(desk.srs(waiting)) == len(desk.srs(undelivered)) == 1
 
 
+def test_study_whose_report_does_not_come_shrinks_to_the_one_image_that_its_result_needs(desk, tmp_path):
+    desk.send(study := Study(tmp_path / "study"))
+    for days, images in ((29, 3), (31, 1), (1000, 1)):
+        after(desk, days)
+        assert len(desk.site.archive.image_files(study.uid)) == desk.case(study).instances == images
+    desk.hl7(oru(GLIOMA))
+    assert len(desk.srs(study)) == 1
+
+
+def test_low_disk_takes_the_images_of_a_long_wait_and_the_late_report_asks_for_them(tmp_path):
+    study = Study(tmp_path / "study", mri_phantom(0, roles=("t1",), spacing=(3, 3, 4)).volumes)
+    route = {"models": [tiny_image_model(tmp_path / "model", "idh", ("t1", "flair"), optional_roles=("flair",))]}
+    with Desk(tmp_path / "site", route | ROUTE | {"deadline_seconds": 0}, retention={"min_free_gb": 0}) as desk:
+        desk.send(study)
+        after(desk, 100)
+        desk.settings["retention"] = {"min_free_gb": 1e9}
+        desk.configure()
+        after(desk, 29)
+        assert desk.case(study).instances == len(study.files)
+        after(desk, 31)
+        assert not has_images(desk, study)
+        desk.hl7(oru(GLIOMA))
+        assert (desk.case(study).state, desk.case(study).reason[-21:]) == ("failed", "Send the study again.")
+        with pytest.raises(InputError, match="Send the study again"):
+            retry(desk.site, desk.case(study).id, "admin")
+        desk.send(study)
+        assert desk.case(study).state == "done"
+
+
+def test_transfer_of_a_listener_that_never_comes_back_is_broken_off(desk, tmp_path):
+    desk.send(Study(tmp_path / "study"), end=None)
+    for days, carriage in ((0.1, "open"), (1, "aborted")):
+        after(desk, days)
+        assert [each.carriage for each in desk.rows(Transfer)] == [carriage]
+
+
 def test_what_the_harvest_has_yet_to_see_is_kept_unless_the_disk_is_low(desk, tmp_path):
     desk.settings["harvest"] = HARVEST
     desk.configure()
@@ -111,7 +150,7 @@ def test_leftovers_of_a_kill_are_swept_but_not_while_they_may_be_in_use(desk, tm
     study, archive = Study(tmp_path / "study"), desk.site.archive
     desk.send(study)
     folders = [archive.result(study.uid, "orphan"), archive.cache("1.2.3"), Staging(desk.site, "1.2.4").folder]
-    for folder in [*folders, archive.images("1.2.5")]:
+    for folder in [*folders, *(unknown := [archive.images("1.2.5"), archive.result("1.2.6", "sent")])]:
         folder.mkdir(parents=True)
     (partial := archive.scratch / "partial").touch()
     with desk.site.records.write() as session:
@@ -121,7 +160,7 @@ def test_leftovers_of_a_kill_are_swept_but_not_while_they_may_be_in_use(desk, tm
     after(desk, 0)
     assert all(path.exists() for path in (*folders, partial)) and len(desk.rows(Fetch)) == 2
     after(desk, 8)
-    assert not any(path.exists() for path in (*folders, partial)) and archive.images("1.2.5").exists()
+    assert not any(path.exists() for path in (*folders, partial)) and all(path.exists() for path in unknown)
     assert [each.key for each in desk.rows(Fetch)] == ["due"] and desk.rows(Listing) == []
 
 
