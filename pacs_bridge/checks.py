@@ -34,7 +34,7 @@ def checks(site: Site) -> Iterator[Check]:
     settings = site.settings
     yield Check("data", True, f"{settings.data_dir}, {shutil.disk_usage(settings.data_dir).free / 1e9:.0f} GB free")
     if settings.hl7.profile:
-        yield attempt("hl7 profile", lambda: site_profile(site) and str(settings.hl7.profile))  # type: ignore[arg-type,return-value]
+        yield attempt("hl7 profile", lambda: f"reads {site_profile(site).charset} where a message names no charset")
     for name, listener in (("dicom", settings.dicom), ("hl7", settings.hl7), ("web", settings.web)):
         yield attempt(f"{name} port", partial(_port, listener))
     if settings.web.users:

@@ -23,7 +23,13 @@ class Site:
         make_folder(self.archive.scratch)
         settings.data_dir.chmod(0o700)
         self.database_url = settings.database_url.get_secret_value() if settings.database_url else None
+        # Without its URL, a command would act on new and empty records, and say that all is well.
+        elsewhere = settings.data_dir / "records-in-postgresql"
+        if not self.database_url and elsewhere.exists():
+            raise InputError(f"This site's records are in PostgreSQL ({elsewhere}). Set PACS_BRIDGE_DATABASE_URL.")
         self.records = Records(settings.data_dir, self.database_url)
+        if not self.records.is_sqlite:
+            elsewhere.touch()
 
     @classmethod
     def open(cls, config: Path) -> "Site":

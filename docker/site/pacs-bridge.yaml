@@ -4,6 +4,7 @@ hl7: {host: 0.0.0.0, allowed: [172.30.77.0/24]}
 web:
   host: 0.0.0.0
   allowed: [172.30.77.0/24]
+  unencrypted: true # The port is published on this machine only.
   users: {admin: {env: CONSOLE_PASSWORD_HASH}}
 
 peers:

@@ -79,7 +79,7 @@ async def _guard(request: Request, answer: Callable[[Request], Awaitable[Respons
 
 
 def _answers_to(web: WebSettings, host: str) -> bool:
-    """A page elsewhere can point its own name at 127.0.0.1, and so read a console that has no login."""
+    """A page elsewhere can point its own name at 127.0.0.1, and so reach a console that is closed to the network."""
     if not (match := HOST.fullmatch(host.lower())):
         return False
     name = match["ipv6"] or match["name"]

@@ -16,9 +16,11 @@ import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from pacs_bridge.console.app import create_app
+from pacs_bridge.console.owner import OWNER, PASSWORD_FILE
 from pacs_bridge.process import start_logging
 from pacs_bridge.site import Site
 
+log = logging.getLogger("pacs_bridge.console")
 NICENESS = 5  # after stroke, before routine work
 
 
@@ -64,6 +66,9 @@ def create_server(site: Site) -> uvicorn.Server:
 if __name__ == "__main__":
     start_logging()
     os.nice(NICENESS)
-    server = create_server(Site.open(Path(sys.argv[1])))
+    site = Site.open(Path(sys.argv[1]))
+    server = create_server(site)
+    if not site.settings.web.users:
+        log.info("Sign in to the console as %s, with the password in %s", OWNER, site.settings.data_dir / PASSWORD_FILE)
     gc.freeze()  # or a page now and then waits while all that was imported is searched for garbage
     server.run([socket.socket(fileno=int(sys.argv[2]))])

@@ -12,7 +12,8 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from pacs_apps.analysis.gate import SEGMENTATION
-from pacs_bridge.console.access import Access
+from pacs_bridge.console.access import Access, hash_password
+from pacs_bridge.console.owner import OWNER, owner_password
 from pacs_bridge.console.rendering import TEMPLATES
 from pacs_bridge.monitoring.alerts import alerts
 from pacs_bridge.monitoring.health import health
@@ -21,7 +22,6 @@ from pacs_bridge.site import Site
 from pacs_models.card import Head, ModelCard
 from pacs_models.errors import InputError
 
-NO_LOGIN = "console"  # the actor, where a site has no users
 SAME_VIEW_SECONDS = 300
 
 
@@ -32,7 +32,8 @@ class Console:
         web = site.settings.web
         self.site, self.lock = site, Lock()
         self.cookie = f"{'__Host-' if web.tls else ''}pacs-bridge-{web.port}"  # Browsers share cookies across ports.
-        self.access = Access(web.password_hashes(), web.session_minutes * 60)
+        hashes = web.password_hashes() or {OWNER: hash_password(owner_password(site.settings.data_dir))}
+        self.access = Access(hashes, web.session_minutes * 60)
         self.notes: TTLCache[tuple[str, str], str] = TTLCache(10_000, web.session_minutes * 60)
         self.views: TTLCache[tuple[str, ...], bool] = TTLCache(10_000, SAME_VIEW_SECONDS)
         self.alerts = cached(TTLCache[object, object](1, 15), lock=Lock())(lambda: list(alerts(site, health(site))))
@@ -57,7 +58,7 @@ class Visit:
 
     @property
     def actor(self) -> str:
-        return self.user or NO_LOGIN
+        return self.user or ""
 
     def page(self, template: str, *, status: int = 200, **values: object) -> HTMLResponse:
         with self.console.lock:
@@ -129,7 +130,7 @@ AnyVisit = Annotated[Visit, Depends(_any_visit)]
 
 
 async def admitted(visit: AnyVisit, request: Request) -> Visit:
-    if visit.console.access.hashes and visit.user is None:
+    if visit.user is None:
         if request.method == "GET" and request.headers.get("sec-fetch-dest", "document") == "document":
             visit.keep(request.url.path, "wanted")
         raise HTTPException(303, headers={"Location": "/login"})

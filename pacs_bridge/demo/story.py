@@ -19,6 +19,7 @@ from rich.text import Text
 
 from pacs_apps.phantom_study import write_study
 from pacs_apps.results.capture import save_png
+from pacs_bridge.console.owner import OWNER, owner_password
 from pacs_bridge.demo.models import LVO_MODEL, REPORT_MODEL
 from pacs_bridge.demo.pacs import AE_TITLE, DemoPacs
 from pacs_bridge.pacs.connect import connect
@@ -73,7 +74,8 @@ def play(out: Path, *, stay: bool) -> None:
             _show(pacs, study, out)
         console.print(f"The demo PACS keeps its files in {pacs.folder}", markup=False)
         if stay:
-            console.print(f"The console is at http://127.0.0.1:{settings.web.port}. Ctrl-C ends the demo.")
+            console.print(f"The console is at http://127.0.0.1:{settings.web.port}")
+            console.print(f"Sign in as {OWNER}, password {owner_password(settings.data_dir)}\nCtrl-C ends the demo.")
             bridge.wait()
 
 

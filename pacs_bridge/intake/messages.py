@@ -52,15 +52,18 @@ def replay_unreadable(site: Site) -> tuple[int, int]:
     """Read the refused messages again, as after a change of profile. Gives how many are now read, and how many not."""
     profile, read = site_profile(site), 0
     with site.records.read() as session:
-        refused = session.scalars(select(Message.id).where(Message.error.is_not(None)).order_by(Message.id)).all()
-    for message_id in refused:
-        with site.records.read() as session:
-            raw = session.get_one(Message, message_id).raw
+        refused = session.execute(select(Message.id, Message.error).where(Message.error.is_not(None))).all()
+    for message_id, was in sorted(refused):
+        with site.records.engine.connect() as connection:
+            raw = connection.scalar(select(Message.raw).where(Message.id == message_id))
+        if raw is None:  # Its retention has just ended.
+            continue
         try:
             store_frame(site, raw, read_messages(raw, profile))
             read += 1
         except hl7.UnreadableMessage as error:
-            store_frame(site, raw, [], str(error))
+            if str(error) != was:
+                store_frame(site, raw, [], str(error))
     return read, len(refused) - read
 
 

@@ -29,6 +29,8 @@ def alerts(site: Site, now: Health) -> Iterator[Alert]:
             yield Alert("silent_feed", feed, f"Nothing has come over {feed.upper()} for more than {hours:g} h.")
     if limits.hold_hours and now.held_since and now.at - now.held_since > limits.hold_hours * HOUR:
         yield Alert("ageing_hold", "cases", f"A case has been held for a person for more than {limits.hold_hours:g} h.")
+    if failed := now.failures["failed_cases"]:
+        yield Alert("failed_case", "cases", f"Cases have failed, and need a person: {failed}.")
     for peer, failing in now.undelivered.items():
         if limits.delivery_minutes and now.at - min(failing) > limits.delivery_minutes * 60:
             yield Alert("failed_delivery", peer, f"Results are not reaching {peer}: {len(failing)} undelivered.")

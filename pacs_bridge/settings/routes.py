@@ -20,6 +20,16 @@ def compiles(pattern: str) -> str:
     return pattern
 
 
+def _dicom_modality(code: str) -> str:
+    """A route that no study fits would have them all skipped, and deleted."""
+    code = code.strip().upper()
+    if meant := {"MRI": "MR", "MRA": "MR", "MRT": "MR", "CTA": "CT"}.get(code):
+        raise ValueError(f"DICOM calls it {meant}")
+    if not re.fullmatch("[A-Z]{2,16}", code):
+        raise ValueError("give one DICOM modality, such as MR or CT")
+    return code
+
+
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,31}$")]
 Pattern = Annotated[str, AfterValidator(compiles)]
 ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value or [])
@@ -27,7 +37,7 @@ ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) el
 
 class Route(Schema):
     name: Name
-    modality: Annotated[str, StringConstraints(to_upper=True)]
+    modality: Annotated[str, AfterValidator(_dicom_modality)]
     description: Pattern | None = None
     calling_ae: Annotated[tuple[AeTitle, ...], ONE_OR_MANY] = ()
     called_ae: Annotated[tuple[AeTitle, ...], ONE_OR_MANY] = ()

@@ -16,6 +16,7 @@ hl7:
   # host: 0.0.0.0
   # allowed: [192.0.2.20]
 
+# Until `users` are named here, sign in as admin, with the password that `serve` puts in data/console-password.
 web:
   port: 8080
 

@@ -23,15 +23,21 @@ class WebSettings(Listener):
     port: Port = 8080
     users: dict[UserName, Secret] = Field(default_factory=dict)  # the hash of each one's password
     host_names: Annotated[tuple[Annotated[str, StringConstraints(to_lower=True)], ...], ONE_OR_MANY] = ()
+    unencrypted: bool = False  # where a proxy or a container's host shields the port
     session_minutes: float = Field(60, gt=0)
     max_connections: int = Field(128, gt=0)
     idle_seconds: float = Field(30, gt=0)
 
     @model_validator(mode="after")
-    def _needs_a_login_beyond_this_machine(self) -> Self:
+    def _is_guarded_beyond_this_machine(self) -> Self:
         if (self.host_names or not self.on_loopback) and not self.users:
             wider = "`host_names`" if self.on_loopback else f"listening on {self.host}"
             raise ValueError(f"{wider} needs `users`, who may sign in. `pacs-bridge password` makes an entry")
+        if not (self.on_loopback or self.tls or self.unencrypted):
+            raise ValueError(
+                f"listening on {self.host} needs `tls`, or passwords and patient data cross the network in the clear. "
+                "Where something else shields the port, set `unencrypted: true`"
+            )
         return self
 
     def password_hashes(self) -> dict[str, str]:

@@ -12,7 +12,7 @@ from pacs_bridge.harvest import Tally
 from pacs_bridge.intake.messages import store_frame
 from pacs_bridge.records.tables import Audit, Case, Fetch, Message, Result, Run, Verdict
 from tests.support.bridge import GLIOMA, Desk, Study
-from tests.support.browser import Visitor, console
+from tests.support.browser import console, signed_in
 from tests.support.hl7 import oru
 from tests.support.outside import free_port
 
@@ -28,7 +28,7 @@ def desk(tmp_path, report_model):
 
 @pytest.fixture
 def visitor(desk):
-    with console(desk.site) as url, Visitor(url) as visitor:
+    with console(desk.site), signed_in(desk.site) as visitor:
         yield visitor
 
 
@@ -67,7 +67,7 @@ def test_a_finished_case_shows_its_findings_evidence_series_and_delivery(desk, v
     assert visitor.get(f"/cases/{case.id}/results/{result.id}.png").content.startswith(b"\x89PNG")
     assert finding["model_version"] in words(visitor.get("/models"))
     assert "classify report" in words(visitor.get("/system"))
-    assert "console viewed the case" in (log := words(visitor.submit("/audit", text="A1")))
+    assert "admin viewed the case" in (log := words(visitor.submit("/audit", text="A1")))
     assert "service sent version 1 of brain-mri to pacs" in log
     assert "the worklist" not in log
 
@@ -94,7 +94,7 @@ def test_search_finds_names_as_people_type_them_and_keeps_them_out_of_the_url(de
         page = visitor.submit("/search", text=text)
         assert listed(page) == cases, text
         assert re.fullmatch(rb"(search=[\w-]{12})?", page.url.query)
-    with Visitor(visitor.base_url) as other:
+    with signed_in(desk.site) as other:
         assert other.get(visitor.submit("/search", text="Mull").url).status_code == 410
 
 
@@ -210,7 +210,7 @@ def test_peers_are_tested_and_the_harvest_is_shown(desk, visitor):
     desk.settings["web"]["port"] = free_port()
     desk.configure()
     Tally(pairs=1234, reached=date(2024, 5, 1), left_out={"no final report": 7}).save(desk.site)
-    with console(desk.site) as url, Visitor(url) as later:
+    with console(desk.site), signed_in(desk.site) as later:
         page = words(later.get("/harvest"))
     assert all(part in page for part in ("Pairs in the dataset 1,234", "Reached 2024-05-01", "no final report 7"))
 

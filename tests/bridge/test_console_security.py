@@ -44,7 +44,7 @@ def with_web(**settings):
     return pytest.mark.parametrize("desk", [settings], indirect=True)
 
 
-@with_web(users={"Ana": HASH})
+@pytest.mark.parametrize("desk", [{}, {"users": {"Ana": HASH}}], indirect=True)
 def test_nothing_but_the_probes_is_open_before_signing_in(desk, visitor):
     paths = create_app(desk.site).openapi()["paths"]
     token = visitor.token()
@@ -89,6 +89,14 @@ def test_signing_in_and_out_is_audited_and_ends_the_session(desk, visitor):
     assert visitor.submit("/login", name="ana", password=PASSWORD).status_code == 429
 
 
+def test_site_with_no_users_lets_in_only_who_can_read_its_password_file(desk, visitor):
+    path = desk.site.settings.data_dir / "console-password"
+    assert path.stat().st_mode & 0o077 == 0
+    assert path.read_text().strip() not in visitor.get("/").text
+    assert visitor.submit("/login", name="admin", password=PASSWORD).status_code == 401
+    assert "Doe, Jane" in visitor.submit("/login", name="admin", password=path.read_text().strip()).text
+
+
 def test_lockouts_and_sessions_end():
     now = [0]
     access = Access({"ana": HASH}, 600, lambda: now[0])
@@ -123,7 +131,7 @@ def test_only_its_own_host_names_are_answered(visitor):
     assert {host: visitor.get("/login", headers={"host": host}).status_code for host in hosts} == hosts
 
 
-def test_without_a_login_a_foreign_host_name_sees_nothing(visitor):
+def test_foreign_host_name_sees_nothing(visitor):
     assert visitor.get("/", headers={"host": "other.example"}).status_code == 421
     headers = visitor.get("/").headers
     assert headers["content-security-policy"].startswith("default-src 'none'")
@@ -148,7 +156,7 @@ def test_tls_asks_for_a_client_certificate(tmp_path):
     server, client = certificates(tmp_path / "tls", "server", "client")
     with console(Desk(tmp_path, web={"tls": server.model_dump()}).site) as url:
         with Visitor(url, verify=client.client_context()) as known:
-            assert "Secure" in known.get("/").headers["set-cookie"]
+            assert "Secure" in known.get("/login").headers["set-cookie"]
         with (
             Visitor(url, verify=TlsSettings(ca=server.ca).client_context()) as unknown,
             pytest.raises(httpx.TransportError),
@@ -156,10 +164,12 @@ def test_tls_asks_for_a_client_certificate(tmp_path):
             unknown.get("/")
 
 
+@with_web(users={"ana": HASH})
 def test_a_view_that_cannot_be_audited_shows_and_logs_nothing_of_the_patient(desk, visitor, monkeypatch, caplog):
     def full():
         raise OperationalError("Doe", None, OSError("disk is full"))
 
+    visitor.post("/login", data={"token": visitor.token(), "name": "ana", "password": PASSWORD}, follow_redirects=False)
     monkeypatch.setattr(desk.site.records, "write", full)
     for path in ("/", "/cases/1"):
         page = visitor.get(path)
@@ -173,10 +183,11 @@ def test_a_view_that_cannot_be_audited_shows_and_logs_nothing_of_the_patient(des
     [
         ({"host": "192.0.2.1", "users": {"ana": HASH}}, "allowed"),
         ({"host": "192.0.2.1", "allowed": ["192.0.2.0/24"]}, "users"),
+        ({"host": "192.0.2.1", "allowed": ["192.0.2.0/24"], "users": {"ana": HASH}}, "tls"),
         ({"host_names": ["bridge.example"]}, "users"),
     ],
 )
-def test_a_console_beyond_this_machine_needs_addresses_and_a_login(settings, lacks):
+def test_a_console_beyond_this_machine_needs_addresses_a_login_and_tls(settings, lacks):
     with pytest.raises(ValidationError, match=f"needs `{lacks}`"):
         WebSettings(**settings)
 

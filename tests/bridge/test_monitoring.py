@@ -158,6 +158,15 @@ def test_silent_feeds_and_failing_deliveries_alert_only_after_their_time(desk, t
     assert firing(desk) == {"silent_feed dicom"}
 
 
+def test_analysis_that_fails_raises_an_alert_until_a_person_has_seen_to_it(desk, tmp_path, monkeypatch):
+    monkeypatch.setattr("pacs_apps.run.run", lambda *_: 1 / 0)
+    study = arrive(desk, tmp_path / "a")
+    assert firing(desk) == {"failed_case cases"}
+    actions.dismiss(desk.site, desk.case(study).id, "ana")
+    desk.settle()
+    assert firing(desk) == set()
+
+
 @pytest.mark.parametrize(
     ("history", "alarming"),
     [

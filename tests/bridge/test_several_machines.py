@@ -8,10 +8,15 @@ from pathlib import Path
 
 import pytest
 
+from pacs_bridge.harvest.pairs import load_scrubber
 from pacs_bridge.records.tables import Result, Run
+from pacs_models.errors import InputError
 from tests.bridge.test_serve import Sabotaged
 from tests.support.bridge import GLIOMA, Desk, Study
+from tests.support.harvest import Harvester, quick_preprocess
 from tests.support.hl7 import oru
+from tests.support.network import loopback_only
+from tests.support.orthanc import orthanc
 from tests.support.outside import wait_for
 from tests.support.postgres import new_database
 
@@ -49,6 +54,36 @@ def test_the_service_tests_pass_on_postgresql():
     command = [sys.executable, "-m", "pytest", "-q", "-m", "not acceptance", "--tb=short", *files]
     done = subprocess.run(command, env=os.environ | {"TEST_ON_POSTGRESQL": "1"}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-6000:]
+
+
+@pytest.mark.acceptance
+def test_site_on_postgresql_is_not_opened_without_its_url(tmp_path):
+    desk = Desk(tmp_path, {}, database_url=new_database())
+    desk.site.records.engine.dispose()
+    desk.settings["database_url"] = None
+    with pytest.raises(InputError, match="PACS_BRIDGE_DATABASE_URL"):
+        desk.configure()
+
+
+@pytest.mark.acceptance
+def test_restored_backup_goes_on_with_its_harvest_under_the_same_pseudonyms(tmp_path, monkeypatch):
+    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", quick_preprocess)
+    load_scrubber(None)  # While it can still be downloaded.
+    with loopback_only(), orthanc(tmp_path / "orthanc") as server:
+        lost = Harvester(tmp_path / "site", server, database_url=None)
+        lost.study("P1", "A1")
+        lost.harvest()
+        first = lost.table["A1"]
+        lost.site.records.engine.dispose()
+        shutil.copytree(lost.folder, tmp_path / "restored", copy_function=shutil.copy)
+        shutil.rmtree(lost.folder)
+        days = {key: lost.settings["harvest"][key] for key in ("since", "until")}
+        restored = Harvester(tmp_path / "restored", server, harvest=days, database_url=None)
+        restored.day = lost.day
+        restored.study("P1", "A2", day=1)
+        assert restored.harvest(again=True).added == 1
+    assert restored.table["A1"] == first
+    assert restored.table["A2"]["patient"] == first["patient"]
 
 
 def test_restored_backup_resends_nothing_and_can_still_withdraw(tmp_path, report_model):

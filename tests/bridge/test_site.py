@@ -63,6 +63,8 @@ def test_example_sites_load():
         ("routes: [{name: a, modality: MR, destinations: pacs}]", "'pacs', which is not under `peers`"),
         ("routes: [{name: a, modality: MR}, {name: a, modality: CT}]", "one name"),
         ("routes: [{name: a, modality: MR, description: '('}]", "not a regular expression"),
+        ("routes: [{name: a, modality: mri}]", "DICOM calls it MR"),
+        ("routes: [{name: a, modality: 'CT, MR'}]", "one DICOM modality"),
         ("role_rules: [{description: '(', role: t1}]", "regular expression"),
         ("dicom: [", "not valid YAML"),
         ("just words", "keys and values"),

@@ -15,6 +15,7 @@ import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse
 
+from pacs_bridge.console.owner import OWNER, owner_password
 from pacs_bridge.console.server import create_server
 from tests.support.outside import free_port, program, wait_for
 
@@ -64,6 +65,14 @@ class Visitor(httpx.Client):
 
     def submit(self, url, **fields):
         return self.post(url, data={"token": self.token(), **fields})
+
+
+@contextmanager
+def signed_in(site):
+    """A visitor to the running console of a site that names no users."""
+    with Visitor(f"http://127.0.0.1:{site.settings.web.port}") as visitor:
+        visitor.submit("/login", name=OWNER, password=owner_password(site.settings.data_dir)).raise_for_status()
+        yield visitor
 
 
 @contextmanager

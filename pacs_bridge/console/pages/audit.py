@@ -18,14 +18,16 @@ PAGE = 100
 def show(visit: Admitted, search: str = "", before: Annotated[int, Query(gt=0, lt=2**31)] = 2**31 - 1) -> Response:
     text = visit.search_text(search)
     visit.views("the audit log")
-    query = select(Audit, Case.id).outerjoin(Case, Case.study_uid == Audit.subject).where(Audit.id < before)
+    newest = select(Audit.id).where(Audit.id < before).order_by(Audit.id.desc()).limit(PAGE + 1)
     with visit.site.records.read() as session:
-        if text:
-            studies = session.scalars(
-                select(Case.study_uid).where(or_(Case.accession == text, Case.patient_id == text))
-            )
-            query = query.where(or_(Audit.subject.in_([text, *studies]), Audit.actor.in_({text, text.lower()})))
-        rows = session.execute(query.order_by(Audit.id.desc()).limit(PAGE + 1)).all()
+        queries = [newest]
+        if text:  # One query for each value, so that each reads the end of an index.
+            studies = select(Case.study_uid).where(or_(Case.accession == text, Case.patient_id == text))
+            queries = [newest.where(Audit.subject == each) for each in {text, *session.scalars(studies)}]
+            queries += [newest.where(Audit.actor == each) for each in {text, text.lower()}]
+        ids = sorted({each for query in queries for each in session.scalars(query)})[-PAGE - 1 :]
+        entries = select(Audit, Case.id).outerjoin(Case, Case.study_uid == Audit.subject).where(Audit.id.in_(ids))
+        rows = session.execute(entries.order_by(Audit.id.desc())).all()
     return visit.page("audit", rows=rows[:PAGE], more=len(rows) > PAGE, search=search, text=text)
 
 

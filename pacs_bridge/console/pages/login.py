@@ -13,7 +13,7 @@ router = APIRouter()
 
 @router.get("/login")
 def form(visit: AnyVisit) -> Response:
-    if visit.user or not visit.console.access.hashes:
+    if visit.user:
         return RedirectResponse("/", 303)
     return visit.page("login", refusal="")
 
@@ -23,8 +23,6 @@ def sign_in(
     visit: AnyVisit, request: Request, name: Annotated[str, Form(max_length=200)], password: Annotated[str, Form()]
 ) -> Response:
     access, name = visit.console.access, typed(name).lower()
-    if not access.hashes:
-        return RedirectResponse("/", 303)
     try:
         visitor = access.sign_in(name, password, visit.address)
     except TooManyAttempts:
