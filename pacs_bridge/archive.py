@@ -6,6 +6,7 @@ import os
 import re
 import uuid
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 PLAIN_UID = re.compile(r"[0-9][0-9.]{0,63}")
@@ -32,6 +33,7 @@ def make_folder(folder: Path) -> None:
         sync(folder.parent)
 
 
+@lru_cache(maxsize=256)
 def _prefix(series_uid: str) -> str:
     return f"{digest(series_uid)[:12]}_"
 
@@ -46,7 +48,7 @@ def held_in(folder: Path, series_uid: str) -> set[str]:
 class Archive:
     root: Path
 
-    @property
+    @cached_property
     def scratch(self) -> Path:
         """Files on their way in. Nothing here has been acknowledged."""
         return self.root / "scratch"
@@ -78,7 +80,7 @@ class Archive:
     def store(self, folder: Path, series_uid: str, sop_uid: str, part10: bytes) -> None:
         """Return once the object is on disk. The same bytes again leave the file as it is; others replace it."""
         path = folder / f"{_prefix(series_uid)}{sop_uid if PLAIN_UID.fullmatch(sop_uid) else digest(sop_uid)}.dcm"
-        known = path.exists()
+        known = os.access(path, os.F_OK)
         if known and path.read_bytes() == part10:
             sync(path)
         else:

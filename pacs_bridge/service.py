@@ -1,5 +1,6 @@
 """`serve`: the listeners in this process, the workers and the console in processes of their own."""
 
+import gc
 import logging
 import socket
 from collections.abc import Iterator
@@ -37,6 +38,7 @@ def serve(config: Path, *, listen: bool = True) -> None:
                 running.callback(_start_mllp(site).stop)
             with _opening("the console", site.settings.web):
                 console = running.enter_context(_console_port(site.settings.web))
+        gc.freeze()  # pynetdicom collects garbage after every 60 connections, which would stall each transfer.
         supervise(config, site.settings, stop, console)
     log.info("Stopped")
 

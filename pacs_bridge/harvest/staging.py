@@ -10,7 +10,7 @@ from sqlalchemy import select
 from pacs_bridge.archive import held_in, make_folder
 from pacs_bridge.harvest.ledger import Fate
 from pacs_bridge.harvest.pace import Busy, turn
-from pacs_bridge.intake.images import read_header
+from pacs_bridge.pacs.identity import identify
 from pacs_bridge.pacs.interface import ListedSeries, Pacs
 from pacs_bridge.pacs.settings import DimseSettings
 from pacs_bridge.records.tables import Harvested
@@ -60,8 +60,8 @@ class Staging:
         self.folder = staging_root(site) / self.inbox.name
 
     def put(self, part10: bytes) -> None:
-        header = read_header(part10)
-        self.site.archive.store(self.folder, str(header.SeriesInstanceUID), str(header.SOPInstanceUID), part10)
+        found = identify(part10)
+        self.site.archive.store(self.folder, found.series_uid, found.sop_uid, part10)
 
     def held(self, series_uid: str) -> set[str]:
         return held_in(self.folder, series_uid) | held_in(self.inbox, series_uid)

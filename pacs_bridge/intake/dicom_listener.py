@@ -12,10 +12,11 @@ from pynetdicom import AE, evt
 from pynetdicom.association import Association
 from sqlalchemy.exc import OperationalError
 
-from pacs_bridge.intake.images import Arrival, Asked, UnusableObject, abort_open_transfers
+from pacs_bridge.intake.images import Arrival, Asked, abort_open_transfers
 from pacs_bridge.pacs.commitment import accept_reports
 from pacs_bridge.pacs.contexts import VERIFICATION
 from pacs_bridge.pacs.framing import MAX_PDU_BYTES, MOVE_ID, MOVER, Message
+from pacs_bridge.pacs.identity import UnusableObject
 from pacs_bridge.pacs.interface import BACKGROUND_MESSAGE_ID
 from pacs_bridge.pacs.wire import Receiver, take_any_storage, take_over
 from pacs_bridge.site import Site

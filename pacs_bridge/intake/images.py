@@ -7,27 +7,19 @@ no transaction, and after a crash the open rows say which folders to look at aga
 import time
 from dataclasses import dataclass
 from enum import Enum, auto
-from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 from pydicom import Dataset
-from pydicom.filereader import data_element_generator, read_partial
 from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
 from pacs_apps.results import MANUFACTURER
-from pacs_apps.series.elements import tags, unread
-from pacs_apps.series.header import open_data_set
 from pacs_bridge.archive import make_folder
 from pacs_bridge.matching import StudyIdentity, header_text
+from pacs_bridge.pacs.identity import identify, read_header
 from pacs_bridge.records.database import touch
 from pacs_bridge.records.tables import Carriage, Case, Event, Transfer, new_uid
 from pacs_bridge.site import Site
-
-SERIES_UID_TAG = 0x0020000E
-FILED_BY = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "Manufacturer", "PatientID", "IssuerOfPatientID")
-TAGS: list[Any] = tags(FILED_BY)
 
 
 class Asked(Enum):
@@ -36,33 +28,6 @@ class Asked(Enum):
     UNKNOWN = auto()
     FOR_A_CASE = auto()
     FOR_HARVEST = auto()
-
-
-class UnusableObject(Exception):
-    """The sender is told that the object was not stored, and why. The text holds no patient data."""
-
-
-def _past_the_series(tag: int, *_: object) -> bool:
-    return int(tag) > SERIES_UID_TAG
-
-
-def read_header(part10: bytes) -> Dataset:
-    """As far as the Series Instance UID, which is all that a case needs."""
-    return read_partial(BytesIO(part10), stop_when=_past_the_series)
-
-
-def _filing_values(part10: bytes) -> list[str]:
-    """Those of `FILED_BY`, undecoded: this runs for every image, and a whole header only for every series."""
-    try:
-        file, _, implicit, little_endian = open_data_set(BytesIO(part10))  # type: ignore[misc]
-        found = unread(data_element_generator(file, implicit, little_endian, _past_the_series, specific_tags=TAGS))
-    except Exception as error:  # pydicom raises many kinds on a damaged object.
-        raise UnusableObject("the data set cannot be parsed") from error
-    values = [found.get(tag, b"").decode("latin-1").replace("\0", "").strip() for tag in TAGS]
-    for keyword, uid in zip(FILED_BY[:3], values, strict=False):
-        if not 0 < len(uid) <= 256:
-            raise UnusableObject(f"{keyword} is missing or too long")
-    return values
 
 
 @dataclass
@@ -83,14 +48,15 @@ class Arrival:
 
     def put(self, part10: bytes, asked: Asked = Asked.UNKNOWN) -> None:
         """Returns once the object is on disk. Our own results, routed back, are dropped: the archive has them."""
-        study_uid, series_uid, sop_uid, manufacturer, *patient = _filing_values(part10)
-        if manufacturer == MANUFACTURER:
+        found = identify(part10)
+        if found.manufacturer == MANUFACTURER:
             return
-        archive = self.site.archive
-        if asked is not Asked.FOR_A_CASE and (inbox := archive.harvest_inbox(study_uid)).is_dir():
+        study_uid, series_uid, sop_uid = found.study_uid, found.series_uid, found.sop_uid
+        archive, key = self.site.archive, (study_uid, series_uid, found.patient_id, found.issuer)
+        for_a_case = asked is Asked.FOR_A_CASE or (asked is Asked.UNKNOWN and key in self.carried)
+        if not for_a_case and (inbox := archive.harvest_inbox(study_uid)).is_dir():
             archive.store(inbox, series_uid, sop_uid, part10)
         elif asked is not Asked.FOR_HARVEST:
-            key = (study_uid, series_uid, *patient)
             self.unstored.add(sop_uid)
             if key not in self.carried:
                 self.carried[key] = self._open(read_header(part10), pulled=asked is Asked.FOR_A_CASE)

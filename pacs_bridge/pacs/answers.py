@@ -1,11 +1,10 @@
 """What a query returns, in one shape for every protocol."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 from typing import Literal
 
+from pacs_apps.dates import dicom_date
 from pacs_bridge.pacs.interface import ListedSeries, ListedStudy, PeerUnavailable
 
 Level = Literal["STUDY", "SERIES", "IMAGE"]
@@ -50,12 +49,6 @@ def is_uid(value: str) -> bool:
     return len(value) <= 128 and re.fullmatch(r"[0-9][0-9A-Za-z._-]*", value) is not None
 
 
-def day(value: str) -> date | None:
-    with suppress(ValueError):
-        return date.fromisoformat(value.replace(".", ""))
-    return None
-
-
 def second(value: str) -> int | None:
     """The second of the day that a TM value names."""
     parts = re.match(r"([01]\d|2[0-3]):?([0-5]\d)?:?([0-5]\d)?", value)
@@ -72,9 +65,9 @@ def listed_study(row: Row) -> ListedStudy:
         study_uid=row["StudyInstanceUID"],
         patient_id=row.get("PatientID", ""),
         issuer=row.get("IssuerOfPatientID", ""),
-        birth_date=day(row.get("PatientBirthDate", "")),
+        birth_date=dicom_date(row.get("PatientBirthDate", "")),
         accession=row.get("AccessionNumber", ""),
-        study_date=day(row.get("StudyDate", "")),
+        study_date=dicom_date(row.get("StudyDate", "")),
         description=row.get("StudyDescription", ""),
         modalities=tuple(sorted(set(re.findall(r"\w+", row.get("ModalitiesInStudy", ""))))),
     )

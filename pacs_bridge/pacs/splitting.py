@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from datetime import date, time
 from statistics import median_low
 
-from pacs_bridge.pacs.answers import Answer, Refused, Row, day, second
+from pacs_apps.dates import dicom_date
+from pacs_bridge.pacs.answers import Answer, Refused, Row, second
 
 FIRST_DAY, LAST_DAY = date.min.toordinal(), date.max.toordinal()
 DAY = range(24 * 3600)
@@ -41,7 +42,7 @@ class Window:
         """Where each row lies on the axis along which this window splits."""
         if len(self.days) == 1:
             return [second(row.get("StudyTime", "")) for row in rows]
-        return [when.toordinal() if (when := day(row.get("StudyDate", ""))) else None for row in rows]
+        return [when.toordinal() if (when := dicom_date(row.get("StudyDate", ""))) else None for row in rows]
 
     def split(self, rows: list[Row]) -> list["Window"]:
         """Nothing when it cannot narrow, or the rows show that the PACS ignores the range."""

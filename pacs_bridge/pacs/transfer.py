@@ -1,15 +1,12 @@
 """The count of one series on its way here."""
 
 import time
-from io import BytesIO
-
-from pydicom.filereader import read_partial
 
 from pacs_bridge.pacs.answers import Answer
+from pacs_bridge.pacs.identity import UnusableObject, identify
 from pacs_bridge.pacs.interface import Inbox, ListedSeries, PeerUnavailable
 from pacs_bridge.pacs.settings import Timeouts
 
-IDENTITY = STUDY_UID, SERIES_UID, INSTANCE_UID = 0x0020000D, 0x0020000E, 0x00080018
 LAST_WORD_SECONDS = 2  # how long a PACS that has sent everything may take to say so
 
 
@@ -60,13 +57,16 @@ class Transfer:
 
     def accept(self, part10: bytes) -> bool:
         """Put an object in the inbox, if it is of the study and series that were asked for."""
-        study_uid, series_uid, uid = _identity(part10)
-        if not uid or (study_uid, series_uid) != (self.series.study_uid, self.series.series_uid):
+        try:
+            found = identify(part10)
+        except UnusableObject:
+            found = None
+        if not found or (found.study_uid, found.series_uid) != (self.series.study_uid, self.series.series_uid):
             self.strangers += 1
             return False
-        if uid not in self.held:
+        if found.sop_uid not in self.held:
             self._inbox.put(part10)
-            self.held.add(uid)
+            self.held.add(found.sop_uid)
             self._progressed = time.monotonic()
         return True
 
@@ -83,11 +83,3 @@ class Transfer:
         idle = now - self._progressed
         if idle > timeouts.progress or (idle > LAST_WORD_SECONDS and self.done):
             raise PeerUnavailable(f"stalled: nothing new came for {timeouts.progress:g} s")
-
-
-def _identity(part10: bytes) -> list[str]:
-    try:
-        header = read_partial(BytesIO(part10), lambda tag, *_: tag > SERIES_UID, specific_tags=list(IDENTITY))
-        return [str(header[tag].value or "") for tag in IDENTITY]
-    except Exception:  # noqa: BLE001 - pydicom raises many kinds on damaged input
-        return ["", "", ""]

@@ -15,12 +15,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from io import FileIO
 from threading import Event
 from typing import Any, cast
 
 from pynetdicom import AE, _config
 from pynetdicom.association import Association
+from pynetdicom.pdu import A_ASSOCIATE_RQ
 from pynetdicom.pdu_primitives import P_DATA
 from pynetdicom.transport import T_CONNECT, AssociationSocket
 
@@ -34,7 +36,8 @@ _config.LOG_RESPONSE_IDENTIFIERS = False
 
 DOZE_SECONDS = 0.2  # between looks at pynetdicom's timers
 IDLE, CONNECTING, ESTABLISHED, CLOSING = "Sta1", "Sta4", "Sta6", "Sta13"  # PS3.8 9.2.1
-CONNECTED, CONNECTION_LOST = "Evt2", "Evt17"
+CONNECTED, ASSOCIATION_REQUESTED, CONNECTION_LOST = "Evt2", "Evt6", "Evt17"
+ASSOCIATE_REQUEST, USUAL_REQUEST_BYTES = 1, 2**16
 RING = (1).to_bytes(8, sys.byteorder)
 
 
@@ -107,8 +110,7 @@ class Wire:
                 with suppress(Interrupted):
                     self._serve(self._reader.message())
                     return True
-            self._handed_back = self._reader.pdu().tobytes()
-            self._dul._read_pdu_data()
+            self._hand_back(self._reader.pdu().tobytes())
         except (OSError, struct.error):
             self._dul.event_queue.put(CONNECTION_LOST)
         self._stir()
@@ -134,9 +136,30 @@ class Wire:
             self._association.dimse.receive_primitive(primitive)
             self._stir()
 
+    def _hand_back(self, pdu: bytes) -> None:
+        if request := len(pdu) <= USUAL_REQUEST_BYTES and pdu[0] == ASSOCIATE_REQUEST and _decoded_request(pdu):
+            self._dul._recv_pdu.put(request)
+            self._dul.event_queue.put(ASSOCIATION_REQUESTED)
+        else:
+            self._handed_back = pdu
+            self._dul._read_pdu_data()
+
     def _recv_handed_back(self, count: int) -> bytes:
         taken, self._handed_back = self._handed_back[:count], self._handed_back[count:]
         return taken
+
+
+@lru_cache(maxsize=32)
+def _decoded_request(pdu: bytes) -> A_ASSOCIATE_RQ | None:
+    """A sender proposes the same hundred contexts every time, and reading them is half the cost of an association."""
+    request = A_ASSOCIATE_RQ()
+    try:
+        request.decode(pdu)
+        primitive = request.to_primitive()
+    except Exception:  # noqa: BLE001  pynetdicom meets it again, and aborts.
+        return None
+    cast(Any, request).to_primitive = lambda: primitive
+    return request
 
 
 def take_over(association: Association, secure: Callable[[socket.socket], socket.socket], receiver: Receiver) -> None:
