@@ -1,11 +1,10 @@
 """Images a second out of one Orthanc: each of our clients beside the usual tool for that protocol.
 
 Run from the repository's root: python -m benchmarks.retrieval [IMAGES] [ROUNDS]
-Every contender lists or names the series and writes each image to a file, unsynced. The images are synthetic.
+Every contender writes each synthetic image to a file, unsynced. Ours first lists the objects, to count what arrives.
 """
 
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -17,12 +16,16 @@ from pathlib import Path
 import pyorthanc
 from dicomweb_client import DICOMwebClient
 
+from benchmarks.timing import touch_memory
 from pacs_bridge.pacs.connect import connect
+from pacs_bridge.pacs.identity import identify
 from pacs_bridge.pacs.settings import DicomWebSettings, DimseSettings, OrthancSettings
 from tests.support.network import loopback_only
 from tests.support.orthanc import orthanc
 from tests.support.outside import program
 from tests.support.retrieval import OWN_AE, write_series
+
+SIDE = 512
 
 
 class FolderInbox:
@@ -30,7 +33,7 @@ class FolderInbox:
         self.folder, self.uids = folder, set()
 
     def put(self, part10):
-        uid = re.search(rb"(?s)\x02\x00\x03\x00UI..([0-9.]+)", part10)[1].decode()  # (0002,0003)
+        uid = identify(part10).sop_uid
         (self.folder / uid).write_bytes(part10)
         self.uids.add(uid)
 
@@ -68,6 +71,7 @@ def with_pyorthanc(server, series, folder):
 
 def rate(fetch, series):
     with tempfile.TemporaryDirectory() as folder:
+        touch_memory(series.instances * 2 * SIDE**2)
         start = time.perf_counter()
         fetch(series, Path(folder))
         seconds = time.perf_counter() - start
@@ -75,13 +79,13 @@ def rate(fetch, series):
     return series.instances / seconds
 
 
-def main(images=100, rounds=3):
+def main(images=300, rounds=5):
     with (
         loopback_only(),
         tempfile.TemporaryDirectory() as folder,
         orthanc(folder, modalities={"bridge": (OWN_AE, 1)}, HttpCompressionEnabled=False) as server,
     ):
-        series, files = write_series(Path(folder), images, side=512)
+        series, files = write_series(Path(folder), images, side=SIDE)
         server.upload(files)
         get = DimseSettings(host="127.0.0.1", port=server.dicom_port, ae_title=server.ae_title, retrieve="get")
         for protocol, settings, name, peer in [

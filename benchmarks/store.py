@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
+from benchmarks.timing import touch_memory
 from tests.support.bridge import Bridge, Study
 from tests.support.network import is_listening, loopback_only
 from tests.support.orthanc import orthanc
@@ -30,7 +31,7 @@ NO_DELAY = os.environ | {"TCP_NODELAY": "1"}
 
 def seconds_to_send(port, folders, size):
     os.sync()
-    np.ones(2 * size, np.uint8)  # A virtual machine's first touch of memory can cost more than all the rest.
+    touch_memory(size)
     start = time.perf_counter()
     command = [program("storescu"), "--scan-directories", "--recurse", "127.0.0.1", str(port)]
     senders = [subprocess.Popen([*command, folder], env=NO_DELAY) for folder in folders]

@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 
+import numpy as np
+
 
 def time_command(*arguments, repeats=1):
     """Median seconds and peak GB of `pacs-bridge ARGUMENTS`. `{run}` in an argument counts the repeats."""
@@ -25,3 +27,8 @@ def time_command(*arguments, repeats=1):
 def report_command(name, *arguments, repeats=1):
     seconds, peak = time_command(*arguments, repeats=repeats)
     print(f"{name:64} {seconds:7.2f} s {peak:5.2f} GB", flush=True)
+
+
+def touch_memory(size):
+    """Before a run that fills the page cache: in a virtual machine the first touch can cost more than the work."""
+    np.ones(2 * size, np.uint8)

@@ -8,8 +8,9 @@ from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from pacs_bridge.cases.facts import Facts, load_facts
-from pacs_bridge.intake.images import adopt_particulars, read_header
+from pacs_bridge.intake.images import adopt_particulars
 from pacs_bridge.matching import StudyIdentity
+from pacs_bridge.pacs.identity import read_header
 from pacs_bridge.records.database import touch
 from pacs_bridge.records.tables import (
     PAUSED,

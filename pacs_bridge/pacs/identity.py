@@ -1,4 +1,4 @@
-"""Whose a DICOM object is, read without decoding it: this runs for every image, and a whole header only for a series."""
+"""Whose a DICOM object is, read without decoding it. This runs for every image, a whole header for every series."""
 
 from dataclasses import dataclass
 from io import BytesIO
