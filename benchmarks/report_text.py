@@ -3,7 +3,6 @@
     PACS_BRIDGE_DATA=... python benchmarks/report_text.py [--half development] [--list]
 
 Texts are split by hash. The rules were written on the development half; the other half is the one to report.
-medpix-head.csv had no part in writing them, and is read whole.
 """
 
 import argparse
@@ -24,9 +23,9 @@ TUMOUR_REPORTS = {"1567", "1592", "1606", "1608", "1625", "1744", "1753"}
 TUMOUR_REPORTS |= {"ctn1", "mrblcs", "mrse", "mrse-hemorrhagic", "mritumorcp", "mritumorcpvs"}
 # MedPix cases by the diagnosis that their authors gave. The first pattern to match holds.
 DIAGNOSES = {
-    "glioma or lymphoma": r"gliom|glioblastom|astrocytom|lymphom",
+    "glioma or lymphoma": r"(?<!paragan)gliom|glioblastom|astrocytom|lymphom",
     "metastasis or extra-axial": r"metasta|meningiom|schwannom|neuroma|adenom|craniopharyng|dermoid|lipom|chordom",
-    "other tumour": r"tumou?r|neoplas|(?:blast|cyt|ependym|papill|carcin|sarc|germin|terat|neuroepitheli)oma",
+    "other tumour": r"(?<!pseudo)tumou?r|neoplas|paragangliom|(?:blast|cyt|ependym|papill|carcin|sarc|germin|terat|neuroepitheli)oma",
     "no tumour": "",
 }
 
@@ -40,12 +39,12 @@ def half_of(key):
     return ("development", "held-out")[hashlib.sha256(key.encode()).digest()[0] % 2]
 
 
-def applies(text):
+def why_not(text):
     try:
         require_population("untreated_mass", text, None)
-    except (NotApplicable, UnfitInput):
-        return False
-    return True
+    except (NotApplicable, UnfitInput) as error:
+        return str(error).partition(";")[0]
+    return None
 
 
 def negation(folder, half):
@@ -68,21 +67,20 @@ def wrongly_applied(folder, half):
     """The IDs of reports with no brain tumour that would get a prediction, and how many such reports there are."""
     rows = [*read(folder / "mtsamples.csv"), *read(folder / "neuro-templates.csv")]
     rows = [row for row in rows if half_of(row["text"]) == half and row["id"] not in TUMOUR_REPORTS]
-    return [row["id"] for row in rows if applies(row["text"])], len(rows)
+    return [row["id"] for row in rows if not why_not(row["text"])], len(rows)
 
 
 def wrongly_abstained(folder, half, column="text"):
     rows = [row for row in read(folder / "glioma.csv") if half_of(row["id"]) == half and row[column]]
-    return [row["id"] for row in rows if not applies(row[column])], len(rows)
+    return [row["id"] for row in rows if why_not(row[column])], len(rows)
 
 
-def medpix(folder):
-    """For each kind of diagnosis, the IDs that would get a prediction and the number of cases."""
-    results = {kind: [[], 0] for kind in DIAGNOSES}
-    for row in read(folder / "medpix-head.csv"):
+def medpix(folder, half):
+    """For each kind of diagnosis, by ID, why the case would get no prediction; None where it would get one."""
+    results = {kind: {} for kind in DIAGNOSES}
+    for row in (row for row in read(folder / "medpix-head.csv") if half_of(row["id"]) == half):
         kind = next(kind for kind, pattern in DIAGNOSES.items() if re.search(pattern, row["diagnosis"], re.IGNORECASE))
-        results[kind][0] += [row["id"]] * applies(f"HISTORY: {row['history']}\nFINDINGS: {row['text']}")
-        results[kind][1] += 1
+        results[kind][row["id"]] = why_not(f"HISTORY: {row['history']}\nFINDINGS: {row['text']}")
     return results
 
 
@@ -101,9 +99,15 @@ def main():
         "Prediction with no brain tumour": wrongly_applied(folder, half),
         "Abstention on glioma.csv": wrongly_abstained(folder, half),
         "Abstention on glioma.csv, other style": wrongly_abstained(folder, half, "text_other_style"),
-    } | {f"MedPix, prediction on {kind}": result for kind, result in medpix(folder).items()}
+    }
+    cases = medpix(folder, half)
+    for kind, reasons in cases.items():
+        results[f"MedPix, prediction on {kind}"] = [key for key, reason in reasons.items() if not reason], len(reasons)
     for name, (ids, total) in results.items():
         print(f"{name}: {len(ids)} of {total} ({len(ids) / total:.1%})", *(ids if options.list else ()))
+    # Many of these cases are children's, treated, or in the orbit, and so rightly get none.
+    for reason, count in Counter(filter(None, cases["glioma or lymphoma"].values())).most_common():
+        print(f"MedPix, no prediction on {count} with a glioma or lymphoma: {reason}")
 
 
 if __name__ == "__main__":

@@ -86,6 +86,8 @@ def qualified_by(words: Sequence[Mention], index: int, cue: str) -> bool:
             return True
         if word.has("verb", "stop", "with", "no", "and", "diagnosis", "trigger") or word.word == ",":
             break
+        if cue == "definite" and word.word in ("a", "an"):  # "On CT of the head a mass"
+            break
     return False
 
 
@@ -122,6 +124,7 @@ def by_lexicon(passage: Passage, words: Sequence[Mention], in_neck: bool) -> Ite
             trigger,
             further=qualified_by(words, index, "further") or index < elsewhere,
             repeats=qualified_by(words, index, "definite") or (index == 0 and word.is_chinese),
+            several=qualified_by(words, index, "several"),
         )
 
 

@@ -23,6 +23,7 @@ class Statement:
     outside: bool = False  # not of the brain
     further: bool = False  # "no other lesion", "an incidental meningioma"
     repeats: bool = False  # "the lesion", of one already described
+    several: bool = False  # "multiple lesions"
 
     @property
     def affirmed(self) -> bool:

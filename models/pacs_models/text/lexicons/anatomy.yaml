@@ -75,17 +75,17 @@ lateral ventricle:
   zh: 侧脑室, (额|颞|枕)角
 third ventricle: {group: ventricle, sct: 49841001, midline: true, en: (third|3 rd) ventricle, zh: (第|)三脑室}
 fourth ventricle: {group: ventricle, sct: 35918002, midline: true, en: (fourth|4 th) ventricle, zh: (第|)四脑室}
-ventricles: {group: ventricle, vague: true, anywhere: true, en: "ventricles, ventricular system, intraventricular, ventricular region", zh: 脑室}
+ventricles: {group: ventricle, vague: true, anywhere: true, en: "ventricles, ventricular system, intraventricular, ventricular region, choroid plexus", zh: 脑室}
 
 extra-axial: {group: extra_axial, vague: true, en: "extra axial, extraaxial, extracerebral, dura(l|lly) based", zh: "脑外, 轴外, 颅板下, 颅骨内板下"}
-dura: {group: extra_axial, sct: 18545000, anywhere: true, en: "dura, dural, pachymeningeal, subdural, epidural", zh: 硬(脑|)膜}
+dura: {group: extra_axial, sct: 18545000, anywhere: true, en: "dura, dural, pachymeningeal, subdural, epidural, extradural", zh: 硬(脑|)膜}
 meninges: {group: extra_axial, sct: 1231004, en: "(lepto|)mening(es|eal)", zh: (软|)脑膜}
 falx: {group: extra_axial, midline: true, en: "falx, falx cerebri, (para|)falcine", zh: "大脑镰, 镰旁"}
 tentorium: {group: extra_axial, en: tentori(um|al), zh: "小脑幕, 天幕"}
 sella:
   group: extra_axial
   midline: true
-  en: sella, (supra|para|intra|)sellar, pituitary, cavernous sinus
+  en: sella, (supra|para|intra|)sellar, pituitary, infundibul(um|ar), cavernous sinus
   zh: 鞍(区|上|内|旁), 蝶鞍, 垂体, 海绵窦
 pineal region: {group: extra_axial, midline: true, en: pineal, zh: 松果体}
 cerebellopontine angle:
@@ -94,8 +94,13 @@ cerebellopontine angle:
   zh: (桥小脑|小脑脑桥|脑桥小脑)角, 内听道
 skull base:
   group: extra_axial
-  en: skull base, clivus, planum sphenoidale, olfactory groove, sphenoid (wing|ridge), petroclival, jugular foramen
+  en: skull base, clivus, planum sphenoidale, olfactory groove, sphenoid (wing|ridge), petroclival, jugular foramen,
+    clival, petrous (apex|ridge), meckel (s|) cave, cribriform plate, (anterior|middle) cranial fossa
   zh: 颅底, 斜坡, 蝶骨嵴, 嗅沟
+cranial nerve:
+  group: extra_axial
+  en: (cranial|optic|oculomotor|trigeminal|facial|vestibular|vestibulocochlear|hypoglossal) nerve, nerve sheath, (optic|) chiasm
+  zh: (颅|视|三叉|面|听)神经, 视交叉
 subarachnoid space:
   group: extra_axial
   sct: 35951006
@@ -180,7 +185,8 @@ skull and face:
   group: outside
   en: (frontal|parietal|temporal|occipital|) (bone|scalp|skull|calvarium), calvarial, osseous, bony, subgaleal,
     (frontal|maxillary|ethmoid|sphenoid|paranasal|) sinus, mastoid, (peri|intra|retro|)orbit(al|), globe, nasal, face,
-    facial, cheek, mandib(le|ular), maxilla, tooth, teeth, ear, eye, subcutaneous, skin
+    facial, cheek, mandib(le|ular), maxilla, tooth, teeth, ear, eye, subcutaneous, skin, lacrimal, (intra|extra)conal,
+    (intra|extra|retro|)ocular, retrobulbar, eyelid
   zh: (额|顶|颞|枕|颅)骨, (额部|顶部|颞部|枕部|)(头皮|皮下), (额|上颌|筛|蝶|鼻|鼻旁|副鼻)窦, 乳突, 眼眶, 眼球, 鼻腔, 面部
 neck:
   group: outside
@@ -191,7 +197,7 @@ neck:
 spine:
   group: outside
   en: spin(e|al), cord, (c|t|l) spine, lumbar, thoracic, sacr(um|al), vertebra, vertebrae, vertebral (body|bodies), disc,
-    disk, conus, foramin(a|al), thecal, intramedullary, facet, l1, l2, l3, l4, l5
+    disk, conus, foramin(a|al), thecal, intramedullary, extramedullary, facet, l1, l2, l3, l4, l5
   zh: 脊(柱|髓), (颈|胸|腰|骶)椎, 椎(体|管|间盘)
 chest:
   group: outside

@@ -7,7 +7,7 @@ bilateral: {en: "bilateral, bilaterally, bil, bilat, both, b/l, either", zh: "�
 # Spatial triggers.
 trigger:
   en: in, within, of, at, at the level of, on, over, along, into, throughout, from, involv(e|es|ing|ed), affect(s|ing), (centered|centred) (in|on),
-    arising from, occup(ies|ying)
+    (aris|originat)(e|es|ing) (from|in), occup(ies|ying)
   zh: 位于, 于, 累及, 见于
 # These add a further site.
 extends:
@@ -94,6 +94,7 @@ old:
 further:
   en: also, other, additional, new, further, second, satellite, separate, incidental, incidentally, elsewhere
   zh: 其他, 其余, 余, 新发, 另
+several: {en: "multiple, several, numerous, innumerable", zh: "多发, 多个"}
 correction:
   en: correct(ion|ed|), should (read|be|say|state), error, erroneous(ly|), incorrect(ly|), rather than, instead of, not, typo
   zh: 更正, 修正, 应为, 笔误, 而非, 有误

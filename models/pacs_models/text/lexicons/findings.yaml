@@ -44,6 +44,11 @@ metastasis:
   en: metastas(is|es), metastatic, metastatic (disease|lesion|deposit|tumor|tumour|focus|foci), mets, secondaries,
     metastasi(z|s)ed, secondary deposit, carcinomatosis
   zh: 转移, 转移(瘤|灶|癌), 转移性(肿瘤|病变)
+cancer:
+  group: cancer
+  anywhere: true
+  en: cancer, (adeno|)carcinoma, melanoma, nsclc, sclc
+  zh: 癌, 黑色素瘤
 meningioma:
   group: extra_axial_tumour
   sized: true
@@ -52,7 +57,7 @@ meningioma:
 schwannoma:
   group: extra_axial_tumour
   sized: true
-  en: schwannoma, acoustic neuroma, neurinoma, neurilemmoma
+  en: schwannoma, acoustic neuroma, neurinoma, neurilemmoma, neurofibroma, nerve sheath tumo(u|)r
   zh: 神经鞘瘤, 听神经瘤
 pituitary adenoma:
   group: extra_axial_tumour
@@ -63,7 +68,8 @@ other extra-axial tumour:
   group: extra_axial_tumour
   sized: true
   en: craniopharyngioma, chordoma, epidermoid, dermoid, h(a|)emangiopericytoma, solitary fibrous tumo(u|)r, lipoma,
-    paraganglioma, germinoma, pineocytoma, choroid plexus papilloma, colloid cyst, osteoma, chondrosarcoma
+    paraganglioma, germinoma, pineocytoma, choroid plexus papilloma, colloid cyst, osteoma, chondrosarcoma, teratoma,
+    pineoblastoma, plasmacytoma, (esthesio|olfactory) neuroblastoma, esthesioneuroblastoma, rathke (s|) (cleft|) cyst
   zh: 颅咽管瘤, 脊索瘤, (表|)皮样囊肿, 脂肪瘤, 生殖细胞瘤, 脉络丛乳头状瘤, 骨瘤, 血管外皮细胞瘤
 dural tail:
   group: extra_axial_tumour
@@ -101,7 +107,7 @@ mass effect:
 infiltration:
   group: tumour_sign
   anywhere: true
-  en: infiltrat(ive|ing|ion|e), invasion, inva(de|ding), expansile, mass like, masslike
+  en: infiltrat(ive|ing|ion|e), invasion, inva(de|ding), expansile, mass like, masslike, butterfly
   zh: 浸润, 侵犯, 侵及, 膨胀性, 肿胀
 midline shift:
   group: tumour_sign
