@@ -10,7 +10,6 @@ from sqlalchemy.orm import Session
 
 from pacs_apps.series import Series, scan
 from pacs_bridge.archive import digest, held_in
-from pacs_bridge.cases.readiness import Count
 from pacs_bridge.matching import StudyIdentity, conflict, patient_conflict
 from pacs_bridge.records.database import marks
 from pacs_bridge.records.documents import Filed, aliases_of, documents_for
@@ -18,6 +17,15 @@ from pacs_bridge.records.tables import PAUSED, Case, Listing, Result, Run, Trans
 from pacs_bridge.report_versions import WITHDRAWALS, Standing, standing
 from pacs_bridge.site import Site
 from pacs_hl7.messages import Exam, Order, PatientId, Report
+
+
+@dataclass(frozen=True)
+class Count:
+    """A series' objects here, against those that the PACS listed at some time."""
+
+    here: int
+    listed: int
+    at: float
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,25 @@
 """Cases, and what has not become one, as people ask for them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Select, exists, func, or_, select
+from sqlalchemy import ColumnElement, Select, exists, func, or_, select
 from sqlalchemy.orm import Session
 
-from pacs_bridge.records.tables import Case, Document, DocumentKey, Event, Fetch, Message, Progress, State
+from pacs_bridge.records.tables import (
+    Carriage,
+    Case,
+    Document,
+    DocumentKey,
+    Event,
+    Fetch,
+    Message,
+    Progress,
+    State,
+    Transfer,
+)
+from pacs_bridge.site import Site
 from pacs_models.errors import InputError
 
 
@@ -19,6 +33,30 @@ def find_case(session: Session, key: str) -> Case:
             f"Several studies have that accession number. Give one of: {', '.join(c.study_uid for c in found)}."
         )
     return found[0]
+
+
+def summaries(
+    site: Site, session: Session, where: Sequence[ColumnElement[bool]], limit: int | None
+) -> Iterator[list[dict[str, Any]]]:
+    """The cases, newest first, a few hundred at a time."""
+    # The count on record is as of the last association to end.
+    arriving = session.scalars(select(Case.study_uid).join(Transfer).where(Transfer.carriage == Carriage.OPEN))
+    here = {uid: len(site.archive.image_files(uid)) for uid in set(arriving)}
+    columns = (Case.study_uid, Case.state, Case.reason, Case.instances, Case.reports, Case.accession, Case.created_at)
+    newest = select(*columns).where(*where).order_by(Case.id.desc()).limit(limit)
+    for rows in session.connection().execute(newest).partitions(200):
+        yield [
+            {
+                "study_uid": uid,
+                "state": state,
+                "reason": reason,
+                "instances": here.get(uid, instances),
+                "reports": reports,
+                "accession": accession,
+                "received": datetime.fromtimestamp(int(created_at)),
+            }
+            for uid, state, reason, instances, reports, accession, created_at in rows
+        ]
 
 
 def count_by_state(session: Session, at_most: int | None = None) -> dict[State, int]:

@@ -6,20 +6,12 @@ from dataclasses import dataclass, field
 from pacs_apps.series import Choice, Series
 from pacs_apps.volumes import defect
 from pacs_bridge.archive import digest
+from pacs_bridge.cases.facts import Count
 from pacs_bridge.records.tables import Carriage, Transfer
 from pacs_models.roles import Role
 
 # How long a route with a source waits for the PACS to confirm a series that looks whole.
 COUNT_WAIT_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class Count:
-    """A series' objects here, against those that the PACS listed at some time."""
-
-    here: int
-    listed: int
-    at: float
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The command line. Each module here has an `app` of commands, and imports what is slow only inside them."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -23,6 +25,7 @@ def build() -> typer.Typer:
 
 def main() -> None:
     os.umask(0o077)  # Whatever a command writes may hold patient data.
+    atexit.register(gc.freeze)  # or Python searches all that was imported for garbage, only to exit
     try:
         build()(prog_name="pacs-bridge")
     except Exception as error:

@@ -81,7 +81,7 @@ def dismiss(case: CaseKey, config: Config = DEFAULT_CONFIG) -> None:
 @app.command()
 def pause(route: str, config: Config = DEFAULT_CONFIG) -> None:
     """Keep taking a route's studies in, but analyse and send nothing."""
-    from pacs_bridge.cases.actions import set_paused
+    from pacs_bridge.cases.recall import set_paused
 
     set_paused(open_site(config), route, actor(), paused=True)
     print(f"{route} is paused.")
@@ -90,7 +90,7 @@ def pause(route: str, config: Config = DEFAULT_CONFIG) -> None:
 @app.command()
 def resume(route: str, config: Config = DEFAULT_CONFIG) -> None:
     """End a route's pause, and work through what came meanwhile."""
-    from pacs_bridge.cases.actions import set_paused
+    from pacs_bridge.cases.recall import set_paused
 
     set_paused(open_site(config), route, actor(), paused=False)
     print(f"{route} is running.")
@@ -103,13 +103,13 @@ def withdraw(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Retract every current result of a model. Pause its route, or replace the model, first."""
-    from pacs_bridge.cases import actions
+    from pacs_bridge.cases import recall
     from pacs_models.errors import InputError
 
     site = open_site(config)
     with site.records.read() as session:
-        count = sum(actions.results_of_model(session, model).values())
+        count = sum(recall.results_of_model(session, model).values())
     if not count:
         raise InputError(f"No current result comes from a model with the name or version '{model}'.")
     if yes or typer.confirm(f"Send a withdrawal for each of {count} results?", abort=True):
-        print(f"Withdrawing {actions.withdraw_model(site, model, actor())} results.")
+        print(f"Withdrawing {recall.withdraw_model(site, model, actor())} results.")

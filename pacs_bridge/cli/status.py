@@ -1,8 +1,9 @@
 """What has become of each case."""
 
-import json
+import gc
+from collections.abc import Iterable
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -24,31 +25,25 @@ def status(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """List the cases, newest first, or show one with its timeline."""
-    from sqlalchemy import select
-
-    from pacs_bridge.cases.listing import find_case, timeline
-    from pacs_bridge.records.tables import Carriage, Case, State, Transfer
+    gc.set_threshold(50_000)  # Nearly all of its time goes to imports, which make no garbage.
+    from pacs_bridge.cases.listing import find_case, summaries, timeline
+    from pacs_bridge.records.tables import Case, State
     from pacs_models.errors import InputError
 
     if state and state.lower() not in list(State):
         raise InputError(f"There is no state '{state}'. The states are: {', '.join(State)}.")
     site = open_site(config)
-    columns = (Case.study_uid, Case.state, Case.reason, Case.instances, Case.reports, Case.accession, Case.created_at)
-    query = select(*columns).order_by(Case.id.desc()).limit(limit or (None if as_json else SHOWN))
     with site.records.read() as session:
         one = find_case(session, case) if case else None
-        query = query.where(Case.id == one.id) if one else query.where(Case.state == state.lower()) if state else query
-        rows = [row._asdict() for row in session.execute(query)]
-        arriving = set(session.scalars(select(Case.study_uid).join(Transfer).where(Transfer.carriage == Carriage.OPEN)))
-        for row in rows:
-            row["received"] = _clock(row.pop("created_at"))
-            if row["study_uid"] in arriving:  # The count on record is as of the last association to end.
-                row["instances"] = len(site.archive.image_files(row["study_uid"]))
-            if one:
-                row["timeline"] = [{"at": _clock(event.at), "text": event.text} for event in timeline(session, one)]
+        where = [Case.id == one.id] if one else [Case.state == state.lower()] if state else []
+        batches = summaries(site, session, where, limit or (None if as_json else SHOWN))
+        if one:
+            events = [{"at": _clock(event.at), "text": event.text} for event in timeline(session, one)]
+            batches = ([row | {"timeline": events} for row in batch] for batch in batches)
         if as_json:
-            print(json.dumps(rows))
+            _print_json(batches)
             return
+        rows = [row for batch in batches for row in batch]
         for row in rows:
             print(_plain("{received}  {state:<10}  {accession:<12}  {study_uid}".format(**row)))
             print(_plain("    {instances} objects, {reports} report versions. {reason}".format(**row)))
@@ -58,6 +53,16 @@ def status(
             print("No cases.")
         if not one:
             _print_loose_ends(session)
+
+
+def _print_json(batches: Iterable[list[dict[str, Any]]]) -> None:
+    """One array, written as its parts come."""
+    from pydantic_core import to_json
+
+    print("[", end="")
+    for number, batch in enumerate(batches):
+        print("," if number else "", to_json(batch, ensure_ascii=True)[1:-1].decode(), sep="", end="")
+    print("]")
 
 
 def _print_loose_ends(session: "Session") -> None:
@@ -75,8 +80,8 @@ def _print_loose_ends(session: "Session") -> None:
             print(_plain(f"  {_clock(message.received_at)}  {message.error}"))
 
 
-def _clock(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds).isoformat(" ", "seconds")
+def _clock(seconds: float) -> datetime:
+    return datetime.fromtimestamp(int(seconds))
 
 
 def _plain(line: str) -> str:

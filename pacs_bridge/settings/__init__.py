@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import yaml
 from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
@@ -104,12 +105,25 @@ def load_settings(path: Path) -> Settings:
     written = read_yaml(path)
     if not isinstance(written, dict):
         raise InputError(f"{path} must hold keys and values, such as `data_dir: data`.")
+    _refuse_repeated_keys(yaml.compose(path.read_bytes(), yaml.SafeLoader), path)
     try:
         # An emptied section (`peers:` above commented lines) is as good as none.
         settings = Settings(**{str(key): value for key, value in written.items() if value is not None})
     except ValidationError as error:
         raise explain(error, path) from error
     return _anchored(settings, path.parent.resolve())  # type: ignore[no-any-return]
+
+
+def _refuse_repeated_keys(node: yaml.Node | None, path: Path) -> None:
+    """YAML would keep the last, so a second `routes:` would silently drop the first."""
+    if isinstance(node, yaml.MappingNode):
+        for number, (key, value) in enumerate(node.value):
+            if any(key.value == earlier.value for earlier, _ in node.value[:number]):
+                raise InputError(f"{path}, line {key.start_mark.line + 1}: `{key.value}` is there twice. Join the two.")
+            _refuse_repeated_keys(value, path)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _refuse_repeated_keys(item, path)
 
 
 def _anchored(value: Any, folder: Path) -> Any:

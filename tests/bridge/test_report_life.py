@@ -8,7 +8,7 @@ from pathlib import Path
 import pydicom
 import pytest
 
-from pacs_bridge.cases import actions
+from pacs_bridge.cases import actions, recall
 from pacs_bridge.records.tables import Audit, Result
 from pacs_bridge.report_versions import standing
 from pacs_hl7.intake import read_messages
@@ -316,23 +316,23 @@ def test_result_superseded_during_an_outage_is_never_sent(desk, study):
 
 
 def test_paused_route_works_through_its_cases_on_resuming(desk, study):
-    actions.set_paused(desk.site, "brain-mri", "tester", paused=True)
+    recall.set_paused(desk.site, "brain-mri", "tester", paused=True)
     desk.send(study)
     desk.hl7(oru(GLIOMA))
     assert desk.srs(study) == []
-    actions.set_paused(desk.site, "brain-mri", "tester", paused=False)
+    recall.set_paused(desk.site, "brain-mri", "tester", paused=False)
     desk.settle()
     assert len(desk.srs(study)) == 1
 
 
 def test_bad_models_results_are_withdrawn_once_and_audited(desk, study, reported):
     version = desk.site.cards["brain-mri"][0].version
-    assert actions.withdraw_model(desk.site, version, "tester") == 1
+    assert recall.withdraw_model(desk.site, version, "tester") == 1
     desk.settle()
     desk.send(study)
     _, withdrawal = desk.srs(study)
     assert "has withdrawn" in withdrawal
-    assert actions.withdraw_model(desk.site, version, "tester") == 0
+    assert recall.withdraw_model(desk.site, version, "tester") == 0
     assert [each.actor for each in desk.rows(Audit)] == ["service", "tester", "service"]
 
 

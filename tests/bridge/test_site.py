@@ -12,7 +12,7 @@ from alembic.migration import MigrationContext
 from typer.testing import CliRunner
 
 from pacs_bridge.cli import build
-from pacs_bridge.records.tables import Table
+from pacs_bridge.records.tables import Case, Table
 from pacs_bridge.settings import load_settings
 from pacs_models.errors import InputError
 from tests.support.bridge import GLIOMA, Desk, Study
@@ -66,6 +66,8 @@ def test_example_sites_load():
         ("routes: [{name: a, modality: mri}]", "DICOM calls it MR"),
         ("routes: [{name: a, modality: 'CT, MR'}]", "one DICOM modality"),
         ("role_rules: [{description: '(', role: t1}]", "regular expression"),
+        ("routes: [{name: a, modality: CT}]\nroutes: []", "line 2: `routes` is there twice"),
+        ("routes: [{name: a, modality: CT, name: b}]", "`name` is there twice"),
         ("dicom: [", "not valid YAML"),
         ("just words", "keys and values"),
     ],
@@ -98,6 +100,10 @@ def test_status_lists_cases_and_shows_a_timeline(tmp_path, report_model):
         desk.hl7(oru(GLIOMA), oru(GLIOMA, accession="A2"))
         [case] = json.loads(run("status", "--json", "--config", desk.config).stdout)
         assert [case[key] for key in ("study_uid", "state", "instances", "reports")] == [study.uid, "done", 3, 1]
+        with desk.site.records.write() as session:
+            session.add_all(Case(study_uid=f"1.{n}", accession="é\x1b") for n in range(450))
+        assert len(json.loads(run("status", "--json", "--config", desk.config).stdout)) == 451
+        assert run("status", "--json", "--state", "held", "--config", desk.config).stdout == "[]\n"
         assert "1 of the latest reports name no study" in run("status", "--config", desk.config).stdout
         timeline = run("status", "A1", "--config", desk.config).stdout
     stages = [timeline.rindex(words) for words in ("Received 1 series", "Analysed. idh", "reached pacs")]

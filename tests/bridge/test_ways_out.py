@@ -7,7 +7,7 @@ import pydicom
 import pytest
 from dbos import DBOS
 
-from pacs_bridge.cases import actions
+from pacs_bridge.cases import actions, recall
 from pacs_bridge.cases import review as reviewing
 from pacs_bridge.jobs import delivery, workflows
 from pacs_bridge.jobs.analysis import analyse
@@ -145,7 +145,7 @@ def test_case_passes_to_another_patient_only_once_the_first_has_the_withdrawal(d
 def test_results_are_withdrawn_from_where_the_route_no_longer_sends(desk, study, delivered, change):
     [card] = desk.site.cards["brain-mri"]
     change_route(desk, **change)
-    assert actions.withdraw_model(desk.site, card.name, "ana") == 1
+    assert recall.withdraw_model(desk.site, card.name, "ana") == 1
     desk.settle()
     assert "has withdrawn" in desk.srs(study)[1]
 
@@ -167,20 +167,20 @@ def test_taking_a_routes_model_away_withdraws_nothing(desk, study, delivered):
 def test_withdrawing_a_stroke_model_delays_no_stroke_and_needs_no_worker_of_its_own(desk, study, delivered, jobs):
     [card] = desk.site.cards["brain-mri"]
     change_route(desk, priority="stat")
-    actions.withdraw_model(desk.site, card.version, "ana")
+    recall.withdraw_model(desk.site, card.version, "ana")
     dispatcher = Dispatcher(desk.site, jobs())
     wait_for(lambda: dispatcher.dispatch() or len(desk.srs(study)) == 2, 20)
     assert not desk.rows(Run, Run.withdrawal)[0].urgent
 
 
 def test_route_that_is_resumed_during_a_review_does_not_stay_paused(desk, tmp_path, monkeypatch):
-    actions.set_paused(desk.site, "brain-mri", "ana", paused=True)
+    recall.set_paused(desk.site, "brain-mri", "ana", paused=True)
     desk.hl7(oru(GLIOMA))
     summary = reviewing._summary
 
     def resume_meanwhile(*arguments):
         monkeypatch.undo()
-        actions.set_paused(desk.site, "brain-mri", "ana", paused=False)
+        recall.set_paused(desk.site, "brain-mri", "ana", paused=False)
         return summary(*arguments)
 
     monkeypatch.setattr(reviewing, "_summary", resume_meanwhile)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response
 
-from pacs_bridge.cases import actions
+from pacs_bridge.cases import recall
 from pacs_bridge.console.visit import Admitted, heads_of, typed
 from pacs_bridge.monitoring.recent import RUNS, recent, share
 from pacs_bridge.records.database import marks
@@ -27,7 +27,7 @@ def show(visit: Admitted) -> Response:
 
 @router.post("/routes/{route}/{verb}")
 def pause(visit: Admitted, route: str, verb: Literal["pause", "resume"]) -> Response:
-    action = partial(actions.set_paused, visit.site, route, visit.actor, paused=verb == "pause")
+    action = partial(recall.set_paused, visit.site, route, visit.actor, paused=verb == "pause")
     return visit.act(action, f"The route is {'paused' if verb == 'pause' else 'running'}.", "/models")
 
 
@@ -35,7 +35,7 @@ def pause(visit: Admitted, route: str, verb: Literal["pause", "resume"]) -> Resp
 def ask_first(visit: Admitted, model: str) -> Response:
     model = typed(model)
     with visit.site.records.read() as session:
-        results, paused = actions.results_of_model(session, model), marks(session, PAUSED)
+        results, paused = recall.results_of_model(session, model), marks(session, PAUSED)
     running = [
         route
         for route, cards in visit.site.cards.items()
@@ -46,5 +46,5 @@ def ask_first(visit: Admitted, model: str) -> Response:
 
 @router.post("/withdraw")
 def withdraw(visit: Admitted, model: Annotated[str, Form()]) -> Response:
-    action = partial(actions.withdraw_model, visit.site, model, visit.actor)
+    action = partial(recall.withdraw_model, visit.site, model, visit.actor)
     return visit.act(action, "Results being withdrawn: {}.", "/models")
