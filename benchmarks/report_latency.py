@@ -2,8 +2,7 @@
 
     PACS_BRIDGE_DATA=... python -m benchmarks.report_latency
 
-The `report` recipe is trained on 150 labelled rows of glioma.csv, and is sent 15 of its reports. Also gives the
-idle service's use of a core, and the time of the commands that must feel instant.
+The `report` recipe is trained on 150 labelled rows of glioma.csv, and is sent 15 of its reports.
 """
 
 import statistics
@@ -11,7 +10,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import psutil
 import torch
 from transformers import AutoModelForSequenceClassification
 
@@ -21,10 +19,10 @@ from pacs_models.tables import read_table, write_table
 from pacs_models.training.train import train
 from tests.support.bridge import Bridge, Study
 from tests.support.hl7 import oru
-from tests.support.outside import cli, data, wait_for
+from tests.support.outside import data, wait_for
 
 MODEL = Path(__file__).parents[1] / "build" / "benchmark-report"
-REPORTS, IDLE_SECONDS = 15, 10
+REPORTS = 15
 
 
 def median_seconds(work, repeats):
@@ -44,13 +42,6 @@ def to_result(bridge, study, text):
     return wait_for(lambda: bridge.pacs.results(study.uid))[0].stat().st_mtime - start
 
 
-def idle_share(bridge):
-    processes = [psutil.Process(pid) for pid in (bridge.process.pid, *bridge.workers().values())]
-    before = sum(sum(each.cpu_times()[:2]) for each in processes)
-    time.sleep(IDLE_SECONDS)
-    return (sum(sum(each.cpu_times()[:2]) for each in processes) - before) / IDLE_SECONDS
-
-
 def main():
     rows = [row for row in read_table(data("reports/glioma.csv")).rows if row["idh"]]
     with tempfile.TemporaryDirectory() as name:
@@ -67,9 +58,6 @@ def main():
                 stage: statistics.median(run.outcome["seconds"][stage] for run in bridge.rows(Run))
                 for stage in ("classify_report", "write_results")
             }
-            print(f"Idle service, two routes: {idle_share(bridge):.1%} of a core")
-            for command in (["--help"], ["status", "--config", bridge.config]):
-                print(f"{command[0]}: {median_seconds(lambda: cli(*command), 5):.2f} s")  # noqa: B023
     stock, tokens = (
         AutoModelForSequenceClassification.from_pretrained("FacebookAI/roberta-base").eval(),
         torch.randint(5, 5000, (1, 256)),
