@@ -25,7 +25,8 @@ TUMOUR_REPORTS |= {"ctn1", "mrblcs", "mrse", "mrse-hemorrhagic", "mritumorcp", "
 DIAGNOSES = {
     "glioma or lymphoma": r"(?<!paragan)gliom|glioblastom|astrocytom|lymphom",
     "metastasis or extra-axial": r"metasta|meningiom|schwannom|neuroma|adenom|craniopharyng|dermoid|lipom|chordom",
-    "other tumour": r"(?<!pseudo)tumou?r|neoplas|paragangliom|(?:blast|cyt|ependym|papill|carcin|sarc|germin|terat|neuroepitheli)oma",
+    "other tumour": r"(?<!pseudo)tumou?r|neoplas|paragangliom"
+    r"|(?:blast|cyt|ependym|papill|carcin|sarc|germin|terat|neuroepitheli)oma",
     "no tumour": "",
 }
 

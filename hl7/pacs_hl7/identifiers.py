@@ -1,9 +1,12 @@
 """Everything in a message that could name a person or a place, for scrubbing it from the report's text."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from pacs_hl7.segments import Segment
 
+OTHER_WORDS = "other words: "
+_WORD = re.compile(r"[^\W_]{2,40}")
 # The components that identify, by data type. States, countries, titles and type codes are left out.
 _COMPONENTS = {
     "number": (0,),  # CX, EI, DTM, ST
@@ -63,18 +66,27 @@ _FIELDS: dict[str, dict[str, tuple[int, ...]]] = {
 _PLAN = {name: [(field, kind) for kind, fields in kinds.items() for field in fields] for name, kinds in _FIELDS.items()}
 
 
+def other_words(texts: Iterable[str]) -> str:
+    """As one identifier, the words of fields that are not meant to identify. Anything may have been typed there."""
+    return OTHER_WORDS + " ".join(dict.fromkeys(_WORD.findall(" ".join(texts))))
+
+
 def read_identifiers(segments: Iterable[Segment]) -> tuple[str, ...]:
-    """Names come as Family^Given^Middle, with at least one ^."""
+    """Names come as Family^Given^Middle, with at least one ^. The last is `other_words` of all but the report."""
+    others, in_report = [], False
     found: dict[str, None] = {}
     seen = set()  # Every OBX of a report repeats its author.
     for segment in segments:
         fields = segment.fields
+        in_report = segment.name != "PID" and (in_report or segment.name in ("ORC", "OBR", "TXA"))
+        if segment.name != "OBX" and not (in_report and segment.name == "NTE"):
+            others.append(segment.encoding.unescape(" ".join(fields[1:])))
         for field, kind in _PLAN.get(segment.name, ()):
             if field < len(fields) and fields[field] and (kind, fields[field]) not in seen:
                 seen.add((kind, fields[field]))
                 for components in segment.repeats(field):
                     found.update(dict.fromkeys(_values(segment, components, kind)))
-    return tuple(value for value in found if len(value.strip("^")) > 1)
+    return *(value for value in found if len(value.strip("^")) > 1), other_words(others)
 
 
 def _values(segment: Segment, components: list[str], kind: str) -> Iterator[str]:

@@ -54,9 +54,15 @@ class EntityFinder:
             raise ScrubbingUnavailable(f"{model} is not a named-entity model that was trained to find people.")
         window = min(tokenizer.model_max_length, network.config.max_position_embeddings - 2, 256)
         tokenizer.model_max_length = window
+        self._tokenizer = tokenizer
         self._tag = pipeline(
             "token-classification", network, tokenizer=tokenizer, aggregation_strategy="first", stride=window // 4
         )
+
+    def is_common(self, word: str) -> bool:
+        """The model's vocabulary, in order of frequency, has the word whole and before its capitalised form."""
+        lower, title = self._tokenizer([f" {word}", f" {word.title()}"], add_special_tokens=False)["input_ids"]
+        return len(lower) == 1 and lower != [self._tokenizer.unk_token_id] and (len(title) > 1 or lower < title)
 
     def find(self, texts: Sequence[str]) -> list[list[Span]]:
         places = [list(_sentences_with_names(text)) for text in texts]

@@ -1,25 +1,48 @@
-"""What a DICOM header knows that a report might repeat."""
+"""What a DICOM header or a table's row knows that a report might repeat."""
 
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from pacs_hl7.identifiers import other_words
+
 if TYPE_CHECKING:
-    from pydicom import Dataset
+    from pydicom import DataElement, Dataset
 
 _IDENTIFYING = re.compile(
     r"PatientIDs?$|AccessionNumber|StudyID|AdmissionID|ServiceEpisodeID$|OrderNumber|RequestedProcedureID"
     r"|ProcedureStepID|MedicalRecordLocator|InsurancePlanIdentification|SerialNumber|ClinicalTrial(Subject|Site)"
-    r"|EthicsCommittee|SponsorName|CoordinatingCenterName|Location$|^IssuerOf|NamespaceEntityID"
+    r"|EthicsCommittee|SponsorName|CoordinatingCenterName|(?<!Slice)Location$|^IssuerOf|NamespaceEntityID"
     r"|Institution(Name|Address)|Organization$|StationName|Address$|Telephone|Telecom|RegionOfResidence"
     r"|InstitutionResidence|BirthDate$|DeathDate|^StudyDate|^StudyInstanceUID"
+)
+_FREE_TEXT = ("AE", "LO", "LT", "SH", "ST", "UC", "UR", "UT")
+_COLUMN = re.compile(
+    r"(?<!exam_)(?<!study_)(?<!procedure_)name|patient$|physician|doctor|radiologist|referr|author|_by$"
+    r"|(?:^|_|patient)id$|mrn|accession|number|birth|dob|address|phone|mail|institution|hospital|facility"
 )
 
 
 def header_identifiers(header: "Dataset") -> list[str]:
-    """Every person's name at any depth, and the numbers, dates and places of the patient and the institution."""
-    found = []
+    """Every person's name at any depth, the numbers, dates and places of the patient and the institution, and the
+    `other_words` of all other text, private elements included."""
+    found, others = [], []
     for element in header.iterall():
-        if element.VR == "PN" or (element.VR != "SQ" and _IDENTIFYING.search(element.keyword)):
-            values = element.value if element.VM > 1 else [element.value] * element.VM
-            found += [f"{value}^" if element.VR == "PN" else str(value) for value in values]
-    return list(dict.fromkeys(found))
+        if element.VR == "PN":
+            found += [f"{value}^" for value in _values(element)]
+        elif element.VR != "SQ" and _IDENTIFYING.search(element.keyword):
+            found += _values(element)
+        elif element.VR in _FREE_TEXT and element.keyword != "TextValue":  # That is an SR's report itself.
+            others += _values(element)
+        elif element.VR == "UN" and element.value:  # a private element that came in implicit VR
+            others += filter(str.isprintable, element.value.rstrip(b"\0").decode("latin-1").splitlines())
+    return [*dict.fromkeys(found), other_words(others)]
+
+
+def _values(element: "DataElement") -> list[str]:
+    return list(map(str, element.value if element.VM > 1 else [element.value] * element.VM))
+
+
+def identifying_columns(columns: Iterable[str]) -> list[str]:
+    """Those of a table that are named for a person, a number or a place."""
+    return [column for column in columns if _COLUMN.search(column)]

@@ -3,11 +3,12 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 
 from pacs_bridge.deidentify.spans import DATE, NAME, NUMBER, PLACE, Span
-from pacs_bridge.deidentify.vocabulary import CLINICAL, EVERYDAY, GENERIC, NAMES_TOO, fold
+from pacs_bridge.deidentify.vocabulary import CLINICAL, EVERYDAY, GENERIC, NAMES_TOO, fold, is_term
+from pacs_hl7.identifiers import OTHER_WORDS
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # scripts in which a name runs on into the next word
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
@@ -17,28 +18,57 @@ _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM
 _SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss", "ø": "oe", "å": "aa"})
 _ORDINARY = CLINICAL | EVERYDAY | NAMES_TOO
 _BETWEEN_NAMES = re.compile(r"[\s,.^'’_-]{1,3}(?:\w\.?\s)?")
+_WIDEST_GAP = 6  # that it matches
+_NEITHER = re.compile(r"[\W_]+")  # letter nor digit
+_CODE = re.compile(r"(?!b\d+$)(?=.{5})(?:\D*\d){4}.*")  # not b1000, 2019 or R132H
 
 
-def find_known(text: str, known: Iterable[str]) -> list[Span]:
-    forms: dict[str, str] = {}
-    for value in known:
-        forms |= dict(_forms(unicodedata.normalize("NFKC", value).strip()))
-    if not forms:
-        return []
-    # Letters and digits alone, so that (555) 010-2000 is found as 555.010.2000 and O'Brien as OBRIEN.
+def find_known(text: str, known: Iterable[str], is_common: Callable[[str], bool]) -> list[Span]:
+    """`is_common` tells a word of the language from a name, for the words of fields that may hold either."""
     folded = fold(text)
+    forms: dict[str, str] = {}
+    for value in (unicodedata.normalize("NFKC", value) for value in dict.fromkeys(known)):
+        if value.startswith(OTHER_WORDS):
+            forms = dict(_strange_words(fold(value.removeprefix(OTHER_WORDS)), folded, is_common)) | forms
+        else:
+            forms |= dict(_forms(value.strip()))
+    # Letters and digits alone, so that (555) 010-2000 is found as 555.010.2000 and O'Brien as OBRIEN.
+    squeezed = _NEITHER.sub("", folded)
+    if not (forms := {form: stand_in for form, stand_in in forms.items() if form in squeezed}):
+        return []
     places = [at for at, char in enumerate(folded) if char.isalnum()]
-    squeezed = "".join(folded[at] for at in places)
     sure: list[Span] = []
     doubtful: list[Span] = []
     for form, stand_in in forms.items():
-        for match in re.finditer(f"(?={re.escape(form)})", squeezed) if form in squeezed else ():
+        for match in re.finditer(f"(?={re.escape(form)})", squeezed):
             span = Span(places[match.start()], places[match.start() + len(form) - 1] + 1, stand_in)
             found = text[span.start : span.end]
             if _is_edge(folded, span.start) and _is_edge(folded, span.end) and not _is_accident(found, stand_in):
                 (doubtful if form in _ORDINARY and found.islower() else sure).append(span)
-    names = [span for span in sure + doubtful if span.stand_in == NAME]
-    return sure + [span for span in doubtful if any(_adjoin(text, span, name) for name in names)]
+    return sure + _beside_names(text, doubtful, [span for span in sure + doubtful if span.stand_in == NAME])
+
+
+def _beside_names(text: str, spans: list[Span], names: list[Span]) -> list[Span]:
+    starts, ends = {name.start for name in names}, {name.end for name in names}
+    return [
+        span
+        for span in spans
+        if any(
+            (span.end + gap in starts and _BETWEEN_NAMES.fullmatch(text, span.end, span.end + gap))
+            or (span.start - gap in ends and _BETWEEN_NAMES.fullmatch(text, span.start - gap, span.start))
+            for gap in range(1, _WIDEST_GAP + 1)
+        )
+    ]
+
+
+def _strange_words(words: str, text: str, is_common: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
+    """Those that are in the text and that no vocabulary knows. Both are folded."""
+    for word in _WORD.findall(words):
+        if _CODE.fullmatch(word) and word in text:
+            yield word, NUMBER
+        for part in re.findall(r"\D{3,}" if word.isascii() else r"\D{2,}", word):
+            if part in text and _is_distinctive(part) and not is_term(part) and not is_common(part):
+                yield part, NAME
 
 
 def _is_edge(text: str, at: int) -> bool:
@@ -52,11 +82,6 @@ def _is_accident(found: str, stand_in: str) -> bool:
         return bool(re.fullmatch(r"\d{1,2}[.,]\d{1,2}", found))
     words = found.split()
     return len(words) > 1 and all(word in EVERYDAY for word in words)
-
-
-def _adjoin(text: str, one: Span, other: Span) -> bool:
-    first, second = sorted((one, other))
-    return first.end < second.start and bool(_BETWEEN_NAMES.fullmatch(text, first.end, second.start))
 
 
 def _forms(value: str) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,7 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from pacs_bridge.deidentify.entities import DEFAULT_MODEL, EntityFinder
@@ -34,10 +34,11 @@ class Scrubber:
 
     def find(self, texts: Sequence[str], known: Sequence[Iterable[str]]) -> list[list[Span]]:
         """What `scrub_all` would remove from each text."""
-        return [_chosen(*each) for each in zip(texts, known, self._entities.find(texts), strict=True)]
+        found = zip(texts, known, self._entities.find(texts), strict=True)
+        return [_chosen(*each, self._entities.is_common) for each in found]
 
 
-def _chosen(text: str, known: Iterable[str], entities: list[Span]) -> list[Span]:
+def _chosen(text: str, known: Iterable[str], entities: list[Span], is_common: Callable[[str], bool]) -> list[Span]:
     stays = protected(text)
 
     def unprotected(spans: Iterable[Span]) -> list[Span]:
@@ -47,7 +48,7 @@ def _chosen(text: str, known: Iterable[str], entities: list[Span]) -> list[Span]
     # A name that was recognised once is known for the rest of the text.
     names = [text[span.start : span.end].rpartition(".")[2] for span in spans if span.stand_in == NAME]
     known = [known] if isinstance(known, str) else known
-    return merged(text, spans + unprotected(find_known(text, [*known, *names])))
+    return merged(text, spans + unprotected(find_known(text, [*known, *names], is_common)))
 
 
 @functools.cache

@@ -7,6 +7,9 @@ from importlib.resources import files
 
 import yaml
 
+from pacs_models.text.language import english_words
+from pacs_models.text.lexicon import mentions
+
 _LISTS = {
     name: words.split()
     for name, words in yaml.safe_load(files(__package__).joinpath("words.yaml").read_bytes()).items()
@@ -63,6 +66,11 @@ def protected(text: str) -> bytearray:
     for match in _PROTECTED.finditer(fold(text)):
         mask[match.start() : match.end()] = b"\1" * len(match[0])
     return mask
+
+
+def is_term(word: str) -> bool:
+    """The lexicons of reports know it or, in a script without spaces, a part of it."""
+    return word in english_words() or any(part.term for part in mentions(word))
 
 
 def is_ordinary(phrase: str) -> bool:

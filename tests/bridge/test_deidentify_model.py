@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.deidentify import changed_words, identifiers
 from pacs_bridge.deidentify import Scrubber
+from pacs_hl7.identifiers import other_words
 from tests.support.outside import data
 
 pytestmark = pytest.mark.acceptance
@@ -20,6 +21,14 @@ def test_names_with_no_cue_go_even_in_capitals_or_far_into_a_long_sentence(scrub
         scrubbed = scrubber.scrub(text).lower()
         assert not any(word in scrubbed for word in ("chidi", "nwosu", "john", "kowalski", "denver"))
     assert scrubbed.startswith(long)
+
+
+def test_of_a_headers_other_words_names_go_and_common_words_stay(scrubber):
+    known = [other_words(["Blood pressure rising; call Baker or Wanjiru"])]
+    assert (
+        scrubber.scrub("rising blood pressure, says baker to wanjiru", known)
+        == "rising blood pressure, says [NAME] to [NAME]"
+    )
 
 
 def test_eponyms_stay(scrubber):

@@ -24,6 +24,10 @@ def _vocabularies() -> tuple[set[str], set[str]]:
     return english - foreign, foreign
 
 
+def english_words() -> set[str]:
+    return _vocabularies()[0]
+
+
 @functools.lru_cache(REMEMBERED)
 def language_of(text: str) -> Language:
     text = plain(text).lower()

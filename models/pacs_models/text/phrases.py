@@ -13,7 +13,7 @@ Value = TypeVar("Value")
 
 HAN = "\u3400-\u9fff"
 SIZE = "<size>"  # the word that stands for any measurement, such as "3.1 x 2 cm"
-REMEMBERED = 256  # reports: the gate, each model and the result all read the same ones, a batch at a time
+REMEMBERED = 512  # reports: the gate, each model and the result all read the same ones, a batch at a time
 _NUMBER = r"\d{1,3}(?:[.,]\d{1,2})?"
 _UNIT = r"(?:mm|cm|(?:milli|centi)met(?:er|re)s?|毫米|厘米|公分)"
 _SPACED = "{} {}".format
