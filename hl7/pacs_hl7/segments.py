@@ -27,6 +27,7 @@ _BOUNDARY = re.compile(
     rb"[\r\n\x0b][ \t]{0,40}(?:\xef\xbb\xbf)?(?=(?:MSH|[FB]HS)[^\w\s][^\w\s]{2}|[FB]TS(?:\||\s*+(?:FTS|\Z)))"
 )
 _HEADER = re.compile(r"MSH([^\w\s])([^\w\s]{2,5}?)\1")
+_SIGN_OF_HL7 = re.compile(rb"(?:MSH|[FB]HS)([!-/:-@\[-`{-~])(?:\^|[!-/:-@\[-`{-~]{2,5}?\1)|(?<![^\r\n])(?:PID|OBX)\|")
 _TIME = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)(?:[T ]?(\d\d)(?::?(\d\d))?(?::?(\d\d)(\.\d{1,6})?)?)?([+-]\d\d:?\d\d)?")
 
 
@@ -145,7 +146,8 @@ def _is_envelope(part: bytes) -> bool:
 
 
 def looks_like_hl7(raw: bytes) -> bool:
-    return bool(re.match(rb"(?:MSH|[FB]HS)[^\w\s]{3}", _trim(raw[:4096])))
+    """Wherever it starts, even with its header cut off: HL7 taken for text would escape the check of its patient."""
+    return _SIGN_OF_HL7.search(raw) is not None
 
 
 def first_line(message: bytes) -> bytes:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import ConfigDict, ValidationError
 
+from pacs_models.card import ModelCard
 from pacs_models.errors import InputError, UnfitInput
 from pacs_models.imaging.grid import PREPROCESSING_VERSION
 from pacs_models.roles import ROLES, Role
@@ -66,11 +67,21 @@ class Dataset:
     def subset(self, rows: Iterable[Row]) -> "Dataset":
         return replace(self, rows=tuple(rows))
 
+    def require_column(self, any_of: Iterable[str], use: str) -> None:
+        if set(self.columns).isdisjoint(any_of := list(any_of)):
+            raise InputError(f"{self.path} has no column {' or '.join(any_of)} {use}.")
+
+    def require_input_of(self, card: ModelCard) -> None:
+        """That the model is a classifier, and that a column holds what it reads."""
+        if not card.heads:
+            raise InputError(f"The model answers no task: it is a {card.name} model.")
+        self.require_column((*card.roles, "study") if card.source == "images" else ["text"], "for this model to read")
+
     def labels(self, task: Task) -> list[int | None]:
         """One for each row: 1 for the task's positive class, None for unknown."""
         if task.name not in self.columns:
             raise InputError(f"{self.path} has no column '{task.name}' to hold the labels of that task.")
-        names = {
+        names = YES_NO | {
             _spelling(name): value
             for value, outcome in enumerate((task.negative, task.positive))
             for name in (outcome.label, outcome.text, *outcome.synonyms)
@@ -144,7 +155,7 @@ def _is_on_grid(manifest: Path) -> bool:
 
 def _row(path: Path, number: int, cells: dict[str, str], on_grid: bool) -> Row:
     def given(column: str) -> str:
-        return "" if cells.get(column, "").casefold() in UNKNOWN else cells[column]
+        return "" if (cell := cells.get(column, "")).casefold() in UNKNOWN else cell
 
     def file(column: str) -> Path | None:
         return path.parent / Path(given(column).replace("\\", "/")).expanduser() if given(column) else None
@@ -154,7 +165,7 @@ def _row(path: Path, number: int, cells: dict[str, str], on_grid: bool) -> Row:
     age = re.fullmatch(r"[>≥]?\s*(\d{1,3}(?:[.,]\d+)?)\s*(?:\+|y|years?|岁)?", given("age"), re.IGNORECASE)
     if given("age") and not age:
         raise InputError(f"{path}, row {number}: the age is not a number of years.")
-    volumes = {role: volume for role in ROLES if (volume := file(role))}
+    volumes = {role: volume for role in ROLES if role in cells and (volume := file(role))}
     return Row(
         number=number,
         id=cells["id"],
@@ -165,7 +176,7 @@ def _row(path: Path, number: int, cells: dict[str, str], on_grid: bool) -> Row:
         study=file("study"),
         mask=file("mask"),
         on_grid=on_grid and bool(volumes),
-        synthetic=bool(_binary(path, number, cells, "synthetic", {}, "1 or 0")),
+        synthetic=bool(_binary(path, number, cells, "synthetic", YES_NO, "1 or 0")),
         cells=cells,
     )
 
@@ -177,10 +188,11 @@ def _spelling(name: str) -> str:
 def _binary(
     path: Path, number: int, cells: dict[str, str], column: str, names: dict[str, int], hint: str
 ) -> int | None:
-    cell = cells.get(column, "")
+    if not (cell := cells.get(column)):
+        return None
     if digit := re.fullmatch(r"([01])(?:[.,]0+)?", cell):
         return int(digit[1])
-    value = (YES_NO | names).get(_spelling(cell))
+    value = names.get(_spelling(cell))
     if value is None and cell.casefold() not in UNKNOWN:
         raise InputError(f"{path}, row {number}: '{cell[:20]}' in column {column} is not {hint}, or blank for unknown.")
     return value

@@ -35,7 +35,7 @@ def onto_grid(row: Row, roles: Sequence[Role], cache: Path, study_volumes: Study
         raise InputError(f"Row {row.number} names {missing[0]}, which does not exist.")
     if row.on_grid:
         return row
-    entry = cache / _key(sources, family)
+    entry = cache / _key(sources, list(volumes) or family)
     if not entry.is_dir():
         cache.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache, prefix=".partial-") as scratch:

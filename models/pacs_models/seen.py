@@ -1,8 +1,10 @@
 """`patients.json`: who took part in making a model, as salted hashes, so that it is never scored on them."""
 
 import hashlib
+import os
 import secrets
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
 
@@ -23,11 +25,21 @@ class SeenPatients(Schema):
     def __contains__(self, patient: str) -> bool:
         return bool(self.hashes) and self._hash(patient) in self.hashes
 
+    def among(self, patients: Iterable[str]) -> set[str]:
+        return {patient for patient, digest in self._hashed(patients if self.hashes else ()) if digest in self.hashes}
+
     def plus(self, patients: Iterable[str]) -> "SeenPatients":
-        return SeenPatients(salt=self.salt, hashes=self.hashes | {self._hash(patient) for patient in set(patients)})
+        return SeenPatients(salt=self.salt, hashes=self.hashes | {digest for _, digest in self._hashed(patients)})
 
     def write(self, folder: Path) -> None:
         (folder / PATIENTS).write_text(self.model_dump_json())
+
+    def _hashed(self, patients: Iterable[str]) -> list[tuple[str, str]]:
+        """On every core: hashlib lets go of the interpreter's lock."""
+        distinct, cores = list(set(patients)), len(os.sched_getaffinity(0))
+        with ThreadPoolExecutor(cores) as pool:
+            shares = pool.map(lambda first: [(one, self._hash(one)) for one in distinct[first::cores]], range(cores))
+            return [pair for share in shares for pair in share]
 
     def _hash(self, patient: str) -> str:
         return hashlib.pbkdf2_hmac("sha256", patient.casefold().encode(), self.salt.encode(), ROUNDS, 10).hex()

@@ -25,8 +25,7 @@ def segment_dataset(aids: Aids, dataset: Dataset, out: Path) -> Counter[str]:
     if out.resolve() == dataset.path.parent.resolve():
         raise InputError("--out is the dataset's own folder. Name another.")
     roles = tuple(dict.fromkeys(role for card in aids.cards for role in card.roles))
-    if not {*roles, "study"} & set(dataset.columns):
-        raise InputError(f"{dataset.path} has no column {' or '.join(roles)} or study, which the segmenter reads.")
+    dataset.require_column((*roles, "study"), "for the segmenter to read")
     (out / "masks").mkdir(mode=0o700, parents=True, exist_ok=True)
     fates: Counter[str] = Counter()
     lines = []

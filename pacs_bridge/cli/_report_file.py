@@ -1,6 +1,5 @@
 """The report that `analyze` is given: a text file, or HL7 that must be the study's own."""
 
-import re
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,12 +10,11 @@ from pacs_bridge.report_versions import standing
 from pacs_hl7.intake import read_messages
 from pacs_hl7.messages import Report, UnreadableMessage
 from pacs_hl7.profile import Profile, load_profile
+from pacs_hl7.segments import looks_like_hl7
 from pacs_models.errors import InputError
 
 MOST_BYTES = 16 * 2**20  # HL7 may carry a PDF
 MOST_CHARACTERS = 100_000
-# Wherever it starts: HL7 taken for text would escape the check of its patient.
-_HL7 = re.compile(rb"(MSH|FHS|BHS)[^\w\s]\^")
 _UNDATED = datetime.max.replace(tzinfo=UTC)
 
 
@@ -27,7 +25,7 @@ def read_report(path: Path, study: StudyIdentity | None, profile: Path | None = 
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path} is larger than {MOST_BYTES // 2**20} MB, the limit for a report.")
     raw = path.read_bytes()
-    report, order = _from_hl7(path, raw, study, profile) if _HL7.search(raw) else (_from_text(path), "")
+    report, order = _from_hl7(path, raw, study, profile) if looks_like_hl7(raw) else (_from_text(path), "")
     if len(report.text) > MOST_CHARACTERS:
         raise InputError(f"The report in {path} is longer than {MOST_CHARACTERS:,} characters.")
     return report, order

@@ -17,18 +17,13 @@ def concepts(
     model: Annotated[str, typer.Option(help="Its model: a name on Hugging Face, or a folder. Implies --qa.")] = "",
 ) -> None:
     """Write a row for each concept of the brain in a table's reports."""
-    from dataclasses import asdict
-
-    from rich.console import Console
-    from rich.progress import track
-
-    from pacs_models.errors import InputError, UnfitInput
-    from pacs_models.tables import read_table, write_table
+    from pacs_models.errors import UnfitInput
+    from pacs_models.progress import with_progress
+    from pacs_models.tables import read_table, require_csv_name, write_table
     from pacs_models.text.concepts import extract
     from pacs_models.text.language import require_known_language
 
-    if out.is_dir() or out.suffix.lower() in (".xlsx", ".xlsm") or out.resolve() == table.resolve():
-        raise InputError(f"--out must name a CSV file other than the table, not {out}.")
+    require_csv_name(out, table)
     read = read_table(table, required=("id", "text"))
     extractor = extract
     if qa or model:
@@ -36,13 +31,12 @@ def concepts(
         from pacs_models.concept_qa.network import DEFAULT_MODEL
 
         extractor = QaExtractor(model or DEFAULT_MODEL).extract
-    console = Console(stderr=True)
     reports = [(number, row) for number, row in zip(read.numbers, read.rows, strict=True) if row["text"]]
     written, count = [], 0
-    for number, row in track(reports, "Reading", console=console, transient=True, disable=not console.is_terminal):
+    for number, row in with_progress(reports, "Reading", len(reports)):
         try:
             require_known_language(row["text"])
-            written += [{"id": row["id"]} | asdict(concept) for concept in extractor(row["text"])]
+            written += [{"id": row["id"]} | vars(concept) for concept in extractor(row["text"])]
             count += 1
         except UnfitInput as error:
             typer.echo(f"Row {number} is left out. {error}", err=True)

@@ -1,4 +1,4 @@
-"""`train` and `predict`."""
+"""`train`, and the options that every command on a dataset shares."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -82,40 +82,3 @@ def train(
         stage1_recipe(chosen)  # Pairs that nothing would read are an error.
     unlabelled = pairs and open_dataset(pairs, cache)
     print_card(train_in_stages(chosen, dataset, tasks, out, seed, pairs=unlabelled, overwrite=overwrite), out)
-
-
-@app.command()
-def predict(
-    model: Annotated[Path, typer.Argument(help="A model folder.")],
-    data: Data,
-    out: Annotated[Path, typer.Option(help="The CSV to write, with a line for each row and task.")],
-    evidence: Annotated[bool, typer.Option("--evidence", help="Add the sentences that drove each prediction.")] = False,
-    aids: AidFolders = None,
-    cache: Cache = None,
-) -> None:
-    """Apply a model to every row of a dataset."""
-    from pacs_models.card import read_card
-    from pacs_models.errors import InputError
-    from pacs_models.tables import write_table
-
-    card, dataset = read_card(model), open_dataset(data, cache)
-    needed = (*card.roles, "study") if card.source == "images" else ("text",)
-    if not card.heads:
-        raise InputError(f"{model} answers no task: it is a {card.name} model.")
-    if not set(needed) & set(dataset.columns):
-        raise InputError(f"{data} has no column {' or '.join(needed)}, which this model reads.")
-    if out.exists() and out.samefile(dataset.path):
-        raise InputError("--out is the dataset itself. Name another file.")
-
-    from pacs_models.model import load_model
-
-    answers = load_model(model, aids=aids or ()).predict_dataset(dataset, evidence=evidence)
-    lines = [
-        {"id": row.id} | finding.row() | ({"evidence": "\n".join(finding.evidence)} if evidence else {})
-        for row, findings in zip(dataset.rows, answers, strict=True)
-        for finding in findings
-    ]
-    write_table(out, lines)
-    typer.echo(
-        f"Wrote {len(lines)} findings to {out}, {sum(bool(line['abstained']) for line in lines)} of them abstentions."
-    )

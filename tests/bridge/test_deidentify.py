@@ -10,7 +10,7 @@ from pacs_bridge.cli.deidentify import app
 from pacs_bridge.deidentify import Scrubber, ScrubbingUnavailable, header_identifiers, report_for_dataset
 from pacs_hl7.intake import read_messages
 from pacs_models.tables import read_table
-from tests.support.hl7 import oru
+from tests.support.hl7 import message, obx, oru, pid, segment
 
 
 def blind_model(folder, labels=("O", "B-PER")):
@@ -120,7 +120,26 @@ def test_header_gives_names_at_any_depth_and_no_clinical_words():
     header.RequestAttributesSequence = [nested]
     header.PatientName, header.OtherPatientIDs, header.PatientID = "Okafor^Ada", ["4711", "4712"], ""
     header.InstitutionName, header.PatientBirthDate, header.StudyDescription = "Northfield", "19640121", "MRI BRAIN"
-    assert set(header_identifiers(header)) == {"Rao^", "Okafor^Ada^", "4711", "4712", "Northfield", "19640121"}
+    assert set(header_identifiers(header)[:-1]) == {"Rao^", "Okafor^Ada^", "4711", "4712", "Northfield", "19640121"}
+
+
+def test_lower_case_name_from_any_text_of_a_header_goes_and_its_clinical_words_stay(scrubber):
+    header = Dataset()
+    header.PatientComments, header.ImageComments = "Lives with sister Wanjiru, 王小芳", "bed kq4471, b1000"
+    header.StudyDescription, header.AdditionalPatientHistory = "High grade glioma, left thalamic", "胶质瘤"
+    header.add_new(0x00111001, "LO", "op_brandvold2")
+    header.add_new(0x00111002, "UN", b"Quarnley\0")
+    text = "High grade left thalamic glioma on b1000, 胶质瘤; {}; {}; {}; {}; {}."
+    scrubbed = scrubber.scrub(
+        text.format("wanjiru", "brandvold", "quarnley", "王小芳", "kq4471"), header_identifiers(header)
+    )
+    assert scrubbed == text.format(*["[NAME]"] * 4, "[ID]")
+
+
+def test_lower_case_name_from_any_field_of_a_message_goes_and_the_reports_own_words_stay(scrubber):
+    about = pid(), "NTE|1||Carer is Wanjiru", "ZPV|1|Quarnley", segment("OBR", {3: "A1", 13: "ask Brandvold", 25: "F"})
+    (read,) = read_messages(message("ORU^R01", *about, obx("wanjiru; quarnley; brandvold; sinuous"), "NTE|1||sinuous"))
+    assert scrubber.scrub(read.items[0].text, read.identifiers) == "[NAME]; [NAME]; [NAME]; sinuous\n\nNOTE:\nsinuous"
 
 
 def test_no_scrubber_without_a_model_that_finds_people(tmp_path):
@@ -131,10 +150,12 @@ def test_no_scrubber_without_a_model_that_finds_people(tmp_path):
 
 
 def test_command_writes_the_same_table_scrubbed(model, tmp_path):
-    (table := tmp_path / "in.csv").write_text("ID;Text;Patient Name\n007;okafor, seen 3/4/21;Ada Okafor\n008;;\n")
-    arguments = [str(table), "--model", str(model), "--known", "Patient Name", "--out"]
+    (table := tmp_path / "in.csv").write_text(
+        "ID;Text;Patient Name;Next of kin\n007;okafor, seen 3/4/21 by nwosu;Ada Okafor;Nwosu\n008\n"
+    )
+    arguments = [str(table), "--model", str(model), "--known", "Next of kin", "--out"]
     assert CliRunner().invoke(app, [*arguments, str(tmp_path / "out.csv")]).exit_code == 0
     written = read_table(tmp_path / "out.csv")
-    assert written.headers == ("ID", "Text", "Patient Name")
-    assert [(row["id"], row["text"]) for row in written.rows] == [("007", "[NAME], seen [DATE]"), ("008", "")]
-    assert "overwrite" in str(CliRunner().invoke(app, [*arguments, str(table)]).exception)
+    assert written.headers == ("ID", "Text", "Patient Name", "Next of kin")
+    assert [(row["id"], row["text"]) for row in written.rows] == [("007", "[NAME], seen [DATE] by [NAME]"), ("008", "")]
+    assert "the table itself" in str(CliRunner().invoke(app, [*arguments, str(table)]).exception)

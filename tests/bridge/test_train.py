@@ -39,7 +39,7 @@ def test_predict_answers_or_abstains_on_each_row(tmp_path):
 
 def test_predict_never_writes_over_its_dataset(tmp_path):
     write_table(tmp_path / "new.csv", [{"id": "a", "text": "Normal."}])
-    with pytest.raises(InputError, match="dataset itself"):
+    with pytest.raises(InputError, match="table itself"):
         command(
             "predict", tiny_report_model(tmp_path / "m"), "--data", tmp_path / "new.csv", "--out", tmp_path / "new.csv"
         )

@@ -84,6 +84,19 @@ def test_study_is_preprocessed_once_and_again_when_it_changes(tmp_path, monkeypa
     assert calls == ["whole", "gap", "gap"]
 
 
+def test_volume_moved_to_another_roles_column_is_preprocessed_as_that_role(tmp_path, monkeypatch):
+    def preprocess(volumes):
+        ones = np.ones((4, 4, 4), np.float32)
+        return Preprocessed(dict.fromkeys(volumes, ones), ones > 0, Grid((4, 4, 4), 2.0))
+
+    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", preprocess)
+    monkeypatch.setattr("pacs_models.dataset_cache.read_native", dict)
+    (tmp_path / "a.nii.gz").touch()
+    for role in ("t1", "t1c"):
+        (row,) = dataset_of(tmp_path, f"id,{role}\na,a.nii.gz\n").on_grid([role]).rows
+        assert list(row.volumes) == [role]
+
+
 def test_split_keeps_patients_on_one_side_in_the_stated_shares():
     parts = vars(split(patients(2000))).values()
     sides = [{row.patient for row in part} for part in parts]

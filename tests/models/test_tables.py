@@ -24,6 +24,20 @@ def test_delimited_tables_read_alike(tmp_path, delimiter, encoding, above):
     assert table.numbers == (len(above) + 2, len(above) + 3)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "```csv\nid,size\na,1\nTotal-7,2\n```\n",
+        "| id | size |\n| --- | ---: |\n| a | 1 |\n| Total-7 | 2 |\n",
+        "id;size\ra;1\rTotal-7;2\r;\rTotal;3,0",
+        "id,size\na,1\nSubtotal:,1\nTotal-7,2\n合计,3\n",
+    ],
+)
+def test_markdown_and_totals_are_no_rows(tmp_path, content):
+    (tmp_path / "t.csv").write_text(content, newline="")
+    assert read_table(tmp_path / "t.csv").rows == ({"id": "a", "size": "1"}, {"id": "Total-7", "size": "2"})
+
+
 def test_workbook_is_read_from_the_sheet_that_holds_the_table(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes on the cohort"])

@@ -7,16 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from pacs_models.card import read_card
 from pacs_models.dataset import Dataset, Row
-from pacs_models.errors import UnfitInput
-from pacs_models.evaluation.contrasts import without
+from pacs_models.evaluation.contrasts import Without
 from pacs_models.evaluation.results import Abstained
 from pacs_models.evaluation.statistics import Flags, Indices, Scored
 from pacs_models.finding import Finding
+from pacs_models.progress import with_progress
 from pacs_models.roles import Role
 from pacs_models.seen import read_seen
 from pacs_models.tasks import Task
@@ -71,15 +69,9 @@ def open_model(folder: Path, gate: bool, aids: Sequence[Path] = ()) -> "Model":
 
 
 def ask(model: "Model", dataset: Dataset, removed: Collection[Role] = (), quiet: bool = False) -> Answers:
-    card, console = model.card, Console(stderr=True)
+    card, given = model.card, model.predict_dataset(Without(**vars(dataset), removed=removed))
     findings: dict[str, dict[str, Finding]] = {head.task.name: {} for head in card.heads}
-    for row in track(
-        dataset.rows, "Scoring", console=console, transient=True, disable=quiet or not console.is_terminal
-    ):
-        try:
-            [answers] = model.predict([without(dataset.sample(row, model.roles), removed)], evidence=False)
-        except UnfitInput as error:
-            answers = [card.abstain(head, "not_analysed", str(error)) for head in card.heads]
+    for row, answers in zip(dataset.rows, with_progress(given, "Scoring", len(dataset.rows), quiet), strict=True):
         for finding in answers:
             findings[finding.task][row.id] = finding
     return Answers(findings, {head.task.name: head.threshold for head in card.heads})
@@ -105,5 +97,4 @@ def aid_notes(aids: Sequence[Path]) -> list[str]:
 
 def seen_by(folder: Path, rows: Iterable[Row]) -> set[str]:
     """Those of the patients who took part in making the model, or any model that it started from."""
-    seen = read_seen(folder)
-    return {patient for patient in {row.patient for row in rows} if patient in seen}
+    return read_seen(folder).among(row.patient for row in rows)

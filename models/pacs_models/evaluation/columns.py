@@ -10,6 +10,7 @@ from pacs_models.errors import InputError
 from pacs_models.evaluation.answers import Truth
 from pacs_models.evaluation.results import Reader
 from pacs_models.evaluation.statistics import Flags, Indices
+from pacs_models.tables import column_name
 from pacs_models.tasks import Task
 
 MOST_GROUPS = 200
@@ -17,14 +18,10 @@ BLANK = "(blank)"
 POINT = re.compile(r"\s*(\d*\.?\d+)\s*(%?)\s*[,/ ]\s*(\d*\.?\d+)\s*(%?)\s*")
 
 
-def spelling(text: str) -> str:
-    return "_".join(text.lower().split())
-
-
 def column_of(dataset: Dataset, name: str) -> str:
-    if spelling(name) not in dataset.columns:
+    if column_name(name) not in dataset.columns:
         raise InputError(f"{dataset.path} has no column '{name}'. It has: {', '.join(dataset.columns)}.")
-    return spelling(name)
+    return column_name(name)
 
 
 def groups(dataset: Dataset, name: str) -> tuple[list[str], Indices]:
@@ -34,7 +31,7 @@ def groups(dataset: Dataset, name: str) -> tuple[list[str], Indices]:
         raise InputError(f"The column '{column}' identifies patients, so it cannot name subgroups.")
     found: dict[str, tuple[int, str]] = {}
     cells = (row.cells[column] for row in dataset.rows)
-    numbers = [found.setdefault(spelling(cell), (len(found), cell or BLANK))[0] for cell in cells]
+    numbers = [found.setdefault(column_name(cell), (len(found), cell or BLANK))[0] for cell in cells]
     if len(found) > MOST_GROUPS:
         raise InputError(f"The column '{column}' has {len(found)} values; the limit is {MOST_GROUPS}. Band them.")
     return [value for _, value in found.values()], np.array(numbers, np.intp)
@@ -65,7 +62,7 @@ def _typed(given: str, only_task: bool) -> Reader:
 
 def _measured(name: str, truth: Truth, scored: Flags, only_task: bool) -> Reader:
     dataset, for_task = truth.dataset, f"{name}_{truth.task.name}"
-    column = column_of(dataset, name if only_task and spelling(for_task) not in dataset.columns else for_task)
+    column = column_of(dataset, name if only_task and column_name(for_task) not in dataset.columns else for_task)
     calls = np.array(dataset.labels(truth.task.model_copy(update={"name": column})), float)
     read, right = scored & ~np.isnan(calls), calls == truth.positive
 

@@ -1,9 +1,10 @@
 """A sample as it would be had a contrast not been acquired."""
 
 import re
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
+from pacs_models.dataset import Dataset, Row
 from pacs_models.errors import InputError
 from pacs_models.roles import Role
 from pacs_models.sample import Sample
@@ -42,3 +43,13 @@ def without(sample: Sample, roles: Collection[Role]) -> Sample:
     if images:
         images = replace(images, volumes={role: image for role, image in images.volumes.items() if role not in roles})
     return replace(sample, text=text, images=images)
+
+
+@dataclass(frozen=True)
+class Without(Dataset):
+    """A dataset whose samples have lost these contrasts."""
+
+    removed: Collection[Role] = ()
+
+    def sample(self, row: Row, roles: Sequence[Role] = ()) -> Sample:
+        return without(super().sample(row, roles), self.removed)

@@ -105,12 +105,8 @@ def _subgroups(dataset: Dataset, column: str, every_row: Scored) -> list[Subgrou
 
 def _tasks(card: ModelCard, folder: Path, dataset: Dataset, names: Sequence[str]) -> list[Task]:
     own = {head.task.name: head.task for head in card.heads}
-    if not own:
-        raise InputError(f"{folder} answers no task: it is a {card.name} model.")
-    inputs = (*card.roles, "study") if card.source == "images" else ("text",)
-    for needed, use in ((inputs, "for this model to read"), (own, "to hold the labels")):
-        if not set(needed) & set(dataset.columns):
-            raise InputError(f"{dataset.path} has no column {' or '.join(needed)} {use}.")
+    dataset.require_input_of(card)
+    dataset.require_column(own, "to hold the labels")
     chosen = {name.lower() for name in names} or set(dataset.columns) & set(own)
     if foreign := chosen - set(own):
         raise InputError(f"{folder} answers {', '.join(own)}, not {', '.join(sorted(foreign))}.")

@@ -9,11 +9,12 @@ from pydantic import ValidationError
 from pacs_models.dataset import Dataset, Row
 from pacs_models.errors import InputError
 from pacs_models.evaluation.answers import seen_by
-from pacs_models.evaluation.columns import column_of, spelling
+from pacs_models.evaluation.columns import column_of
 from pacs_models.evaluation.wording import count_of
 from pacs_models.recipes import Recipe, load_recipe
 from pacs_models.schema import explain
 from pacs_models.splits import Splits, split
+from pacs_models.tables import column_name
 from pacs_models.tasks import Task
 
 TEST = "Test split"
@@ -81,7 +82,7 @@ def make_plan(
     if len(inside) < len(dataset.rows):
         notes.append(f"Kept out of training: {count_of(len(dataset.rows) - len(inside))} of outside sites' patients.")
     if pairs:
-        known = [site for site in hold_out if spelling(site.partition("=")[0]) in pairs.columns]
+        known = [site for site in hold_out if column_name(site.partition("=")[0]) in pairs.columns]
         barred |= {row.patient for site in known for row in _at_site(pairs, site)}
         pairs = pairs.subset(row for row in pairs.rows if row.patient not in barred)
 
@@ -128,4 +129,4 @@ def _source(recipe: Recipe) -> str:
 def _at_site(dataset: Dataset, site: str) -> list[Row]:
     name, _, value = site.partition("=")
     column = column_of(dataset, name)
-    return [row for row in dataset.rows if value and spelling(row.cells[column]) == spelling(value)]
+    return [row for row in dataset.rows if value and column_name(row.cells[column]) == column_name(value)]
