@@ -59,10 +59,10 @@ def one_after_another(site, studies, report):
 
 
 def harvested(site, count):
-    """Seconds a pair, from the first pair to the last but one: only those have a fetch running beside them."""
-    times = []
-    assert harvest(site, lambda _: times.append(time.perf_counter())).added == count
-    return (times[-2] - times[0]) / (count - 2)
+    """Seconds a pair, over a whole run."""
+    began = time.perf_counter()
+    assert harvest(site).added == count
+    return (time.perf_counter() - began) / count
 
 
 def stroke_seconds(bridge, phantom, name, harvesting=None):

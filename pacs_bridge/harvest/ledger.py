@@ -45,7 +45,7 @@ class Why(StrEnum):
     LANGUAGE = "Its report is in a language that cannot be scrubbed."
     MINOR = "The patient was under the minimum age."
     NO_AGE = "The patient's age is unknown."
-    IN_USE = "Its case is still active, so it waits for a later run."
+    IN_USE = "A route may still take it, so it waits for a later run."
     NOT_SENT = "The PACS did not send it, and will be asked again."
     NO_SERIES = "No series of it has a role."
     DUPLICATE = "Its images are in the dataset already, under another study."

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from sqlalchemy import ColumnElement, select
@@ -51,10 +52,13 @@ class Pairs:
     settings: HarvestSettings
     judge: Judge
     key: Key
+    adding: Lock = field(default_factory=Lock)  # Publishing deletes the volumes that the ledger does not name yet.
+    _scrubbing: Lock = field(default_factory=Lock)  # A tokenizer serves one thread at a time.
 
     def take(self, study: StudyIdentity, modality: str) -> Why | None:
         """None once it is a pair. Either way the ledger knows, and the fetched files are gone."""
-        load_scrubber(self.settings.scrubber_model)
+        with self._scrubbing:
+            load_scrubber(self.settings.scrubber_model)
         with changing(self.site, study) as entry:
             entry.attempts += 1  # Counted first: a study that kills the process leaves no other trace.
         refusal = None
@@ -94,23 +98,24 @@ class Pairs:
         if not (volumes := study_volumes(folder, roles, self.site.settings.role_rules, order)):
             raise Refused(Why.NO_SERIES)
         head, name = preprocess(volumes, grid_of(self.settings)), self.key.study(study.study_uid)
-        add_volumes(self.settings.dataset, name, head)
-        with self.site.records.read() as session:
-            pseudonym = self.key.patient(session, study)
         cells = {
-            "date": self.key.shifted(study.study_date, pseudonym),
             "age": "" if age is None else min(age, OLDEST_AGE),
             "sex": sex if (sex := headers[0].get("PatientSex")) in ("F", "M") else "",
             "modality": modality,
             "synthetic": int(self.settings.synthetic or headers[0].get("Manufacturer") == PHANTOM),
         } | {role: f"{VOLUMES}/{name}/{role}.nii.gz" for role in head.volumes}
-        with changing(self.site, study) as entry:
-            if entry.fate != Fate.WANTED:  # The next study has turned out to hold the same images.
-                raise Refused(Why.OTHER_PATIENT)
-            judgement.write_to(entry)
-            entry.fate, entry.reason, entry.attempts, entry.known = Fate.PAIR, "", 0, known
-            entry.name, entry.pseudonym, entry.taken_at = name, pseudonym, entry.taken_at or time.time()
-            entry.text, entry.report_digest, entry.cells = text, judgement.report_digest, cells
+        with self.adding:
+            add_volumes(self.settings.dataset, name, head)
+            with self.site.records.read() as session:
+                pseudonym = self.key.patient(session, study)
+            with changing(self.site, study) as entry:
+                if entry.fate != Fate.WANTED:  # A later study has turned out to hold the same images.
+                    raise Refused(Why.OTHER_PATIENT)
+                judgement.write_to(entry)
+                entry.fate, entry.reason, entry.attempts, entry.known = Fate.PAIR, "", 0, known
+                entry.name, entry.pseudonym, entry.taken_at = name, pseudonym, entry.taken_at or time.time()
+                entry.text, entry.report_digest = text, judgement.report_digest
+                entry.cells = cells | {"date": self.key.shifted(study.study_date, pseudonym)}
 
     def _verify(
         self, study: StudyIdentity, entry: Harvested, headers: "Sequence[Dataset]"
@@ -139,7 +144,8 @@ class Pairs:
         from pacs_bridge.deidentify import report_for_dataset
 
         told = dict.fromkeys((*known, *(each for version in judgement.versions for each in version.known)))
-        return report_for_dataset(judgement.text, told, load_scrubber(self.settings.scrubber_model))
+        with self._scrubbing:
+            return report_for_dataset(judgement.text, told, load_scrubber(self.settings.scrubber_model))
 
     def review(self) -> int:
         """Needs neither the PACS nor the scrubber: an outdated text is only taken down. Gives the number removed."""

@@ -24,8 +24,7 @@ from pacs_hl7.segments import first_time
 
 LOOKED, READ = "harvest-sr-study", "harvest-sr-series"
 TEXT_REPORTS = (BasicTextSRStorage, EnhancedSRStorage, ComprehensiveSRStorage, Comprehensive3DSRStorage)
-# Ours, which the listener would drop and so stall a C-MOVE, and the scanner's.
-NOT_A_REPORT = re.compile(r"^(DEMO )?AI .* v\d+ |(?i:\bdose\b|phoenix)")
+SCANNERS_OWN = re.compile(r"\bdose\b|phoenix", re.IGNORECASE)
 BACK_OFF = 0.1  # A study that is not a pair is looked at again once it is this much older.
 
 
@@ -38,7 +37,7 @@ def index_srs(site: Site, pacs: Pacs, study: StudyIdentity, exclusions: Exclusio
         return
     staging = Staging(site, study.study_uid)
     for series in pacs.series(study.study_uid):
-        if series.modality != "SR" or NOT_A_REPORT.search(series.description):
+        if series.modality != "SR" or SCANNERS_OWN.search(series.description):
             continue
         origin = digest(series.series_uid, series.instances or len(pacs.instances(series)))
         with site.records.read() as session:

@@ -1,8 +1,7 @@
 """One harvest, from top to bottom."""
 
 import time
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import closing
 from threading import RLock
 
@@ -14,6 +13,7 @@ from pacs_bridge.harvest.judging import Judge
 from pacs_bridge.harvest.labels import Label, join_labels, read_labels
 from pacs_bridge.harvest.ledger import COVERED, Fate, Why, set_time
 from pacs_bridge.harvest.old_reports import index_old_reports, unreadable_messages
+from pacs_bridge.harvest.overlap import overlapped
 from pacs_bridge.harvest.pace import Pace, Stopped, turn
 from pacs_bridge.harvest.pairs import Pairs, judged_pairs
 from pacs_bridge.harvest.staging import tidy
@@ -125,35 +125,28 @@ class Harvest:
     def _take_new_pairs(self, pairs: Pairs) -> None:
         walk, unpublished = Walk(self.site, self.settings, pairs.judge, self.pace), 0
         faults = 0
+
+        def take(seen: Seen) -> Why | None:
+            why_not = pairs.take(seen.study, seen.fetched)
+            self.count(Seen(seen.study, why_not) if why_not else seen)
+            return why_not
+
         try:
-            with closing(self._one_ahead(walk.studies(self.count))) as fetched:
-                for seen in fetched:
-                    self.pace.wait()
-                    why_not = pairs.take(seen.study, seen.fetched)
-                    self.count(Seen(seen.study, why_not) if why_not else seen)
+            with closing(overlapped(walk.studies(self.count), take, self.pace)) as outcomes:
+                for why_not in outcomes:
                     faults = faults + 1 if why_not is Why.FAULT else 0
                     if faults == MOST_FAILURES_IN_A_ROW:  # Then the fault is likelier the installation's.
                         raise InputError(f"{faults} studies in a row could not be processed: see `harvest --list`.")
                     unpublished += not why_not
                     if unpublished > GROWTH * self.tally.pairs:
-                        self._publish()
+                        with pairs.adding:
+                            self._publish()
                         unpublished = 0
         finally:
             self.tally.removed += walk.removed
             if self.settings.reports.pacs_sr:  # The walk may have read corrections.
                 self._review(pairs)
                 self._correct(pairs)
-
-    def _one_ahead(self, studies: Iterator[Seen]) -> Generator[Seen, None, None]:
-        """The next study is fetched while this one is preprocessed."""
-        with ThreadPoolExecutor(1) as fetcher:
-            try:
-                coming = fetcher.submit(next, studies, None)
-                while seen := coming.result():
-                    coming = fetcher.submit(next, studies, None)
-                    yield seen
-            finally:
-                self.pace.ended.set()
 
     def count(self, seen: Seen) -> None:
         with self.counting:

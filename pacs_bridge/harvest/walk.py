@@ -36,6 +36,7 @@ class Seen:
     why_not: Why | None = None
     detail: str = ""
     fetched: str = ""
+    begun_before: bool = False  # by a process that died
 
 
 class Walk:
@@ -156,7 +157,7 @@ class Walk:
         for series in useful:
             staging.borrow_from_case(series)
         if lacking := [each for each in useful if not staging.has(each)]:
-            if self._in_use(case):
+            if self._in_use(study, case):
                 staging.discard()
                 return Seen(study, Why.IN_USE)
             pace.wait_to_fetch()
@@ -164,7 +165,7 @@ class Walk:
             pace.wait()
             staging.fetch(self.pacs, series)
         self.failures_in_a_row = 0
-        return Seen(study, fetched=modality)
+        return Seen(study, fetched=modality, begun_before=entry.attempts > 0)
 
     def _useful(self, study_uid: str) -> tuple[str, list[ListedSeries]]:
         """The series that could have a role, of the first modality that has any."""
@@ -197,15 +198,17 @@ class Walk:
             return False
         self.pace.wait()
         with self.site.records.read() as session:
-            if self._in_use(session.scalar(select(Case).where(Case.study_uid == study.study_uid))):
+            if self._in_use(study, session.scalar(select(Case).where(Case.study_uid == study.study_uid))):
                 return False
         index_srs(self.site, self.pacs, study, self.judge.exclusions, is_pair=is_pair)
         return True
 
-    def _in_use(self, case: Case | None) -> bool:
-        """While a study is moved to us, a push of it would go to the harvest and not to its case."""
-        recent = case is not None and time() - case.updated_at < self.settings.settle_days * 86400
-        return recent and comes_by_listener(self.site)
+    def _in_use(self, study: StudyIdentity, case: Case | None) -> bool:
+        """While a study is moved to us, a push of it would go to the harvest and make no case."""
+        active = case is not None and time() - case.updated_at < self.settings.settle_days * 86400
+        routes = (route for route in self.site.settings.routes if route.modality in self.settings.modality)
+        wanted = any(not route.too_old(study.study_date, date.today()) for route in routes)
+        return (active or wanted) and comes_by_listener(self.site)
 
     def _selects(self, description: str) -> bool:
         chosen = self.settings.description

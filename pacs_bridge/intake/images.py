@@ -49,14 +49,12 @@ class Arrival:
     def put(self, part10: bytes, asked: Asked = Asked.UNKNOWN) -> None:
         """Returns once the object is on disk. Our own results, routed back, are dropped: the archive has them."""
         found = identify(part10)
-        if found.manufacturer == MANUFACTURER:
-            return
         study_uid, series_uid, sop_uid = found.study_uid, found.series_uid, found.sop_uid
         archive, key = self.site.archive, (study_uid, series_uid, found.patient_id, found.issuer)
         for_a_case = asked is Asked.FOR_A_CASE or (asked is Asked.UNKNOWN and key in self.carried)
         if not for_a_case and (inbox := archive.harvest_inbox(study_uid)).is_dir():
             archive.store(inbox, series_uid, sop_uid, part10)
-        elif asked is not Asked.FOR_HARVEST:
+        elif asked is not Asked.FOR_HARVEST and found.manufacturer != MANUFACTURER:
             self.unstored.add(sop_uid)
             if key not in self.carried:
                 self.carried[key] = self._open(read_header(part10), pulled=asked is Asked.FOR_A_CASE)

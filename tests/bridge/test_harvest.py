@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import threading
 import time
 from datetime import date, datetime, timedelta
 
@@ -12,6 +13,7 @@ from pydicom import Dataset
 from pydicom.misc import is_dicom
 from pydicom.uid import BasicTextSRStorage, generate_uid
 
+from pacs_apps.results import MANUFACTURER
 from pacs_bridge.deidentify import ScrubbingUnavailable
 from pacs_bridge.harvest import pairs, progress
 from pacs_bridge.harvest.forget import forget, person_with
@@ -229,7 +231,7 @@ def test_old_hl7_files_and_a_table_give_reports_and_wake_no_case(tmp_path, serve
     assert list(site.table) == ["A11"] and "right M1" in site.table["A11"]["text"]
 
 
-def upload_sr(site, study, text, verification="VERIFIED", at="20240101120000"):
+def upload_sr(site, study, text, verification="VERIFIED", at="20240101120000", **attributes):
     def item(kind, name, **more):
         code, node = Dataset(), Dataset()
         code.CodeMeaning = name
@@ -246,6 +248,7 @@ def upload_sr(site, study, text, verification="VERIFIED", at="20240101120000"):
     sr.SOPClassUID, sr.Modality, sr.SeriesDescription = BasicTextSRStorage, "SR", "Report"
     sr.SeriesInstanceUID, sr.SOPInstanceUID = generate_uid(), generate_uid()
     sr.VerificationFlag, sr.CompletionFlag, sr.VerifyingObserverSequence = verification, "COMPLETE", [observer]
+    sr.update(attributes)
     sr.save_as(site.folder / "sr.dcm", enforce_file_format=True)
     upload(site.server, [site.folder / "sr.dcm"])
 
@@ -297,6 +300,43 @@ def test_harvested_images_make_no_case_over_any_protocol(tmp_path, server, proto
     finally:
         listener.stop()
     assert site.rows(Case) == [] and not list(site.site.archive.root.glob("harvest-*/*"))
+
+
+def test_our_own_sr_is_no_report_and_stalls_no_move(tmp_path, server):
+    port = server.config["DicomModalities"]["bridge"][2]
+    site = Harvester(tmp_path, server, protocol="move", dicom={"port": port}, harvest={"reports": {"pacs_sr": True}})
+    upload_sr(site, site.study("P1", "A1", None), "Occlusion.", Manufacturer=MANUFACTURER)
+    listener = DicomListener(site.site)
+    try:
+        assert site.harvest().left_out == {Why.NO_REPORT: 1}
+    finally:
+        listener.stop()
+
+
+def test_a_study_that_a_route_would_still_take_is_not_moved(tmp_path, server):
+    site = Harvester(tmp_path, server, {"modality": "CT", "max_age_days": 36500}, protocol="move")
+    site.study("P1", "A1")
+    assert site.harvest().left_out == {Why.IN_USE: 1}
+
+
+def test_two_studies_are_preprocessed_at_once_but_one_that_was_begun_before_is_alone(site, monkeypatch):
+    studies = [site.study(f"P{n}", f"A{n}", day=9 - n) for n in range(1, 5)]
+    with site.site.records.write() as session:
+        session.add(Harvested(study_uid=studies[2].uid, patient_id="P3", accession="A3", fate="wanted", attempts=1))
+    first_two, in_hand, together, take = threading.Barrier(2, timeout=60), set(), set(), pairs.Pairs.take
+
+    def watched(self, study, modality):
+        in_hand.add(study.accession)
+        together.add(frozenset(in_hand))
+        if study.accession in ("A1", "A2"):
+            first_two.wait()
+        outcome = take(self, study, modality)
+        in_hand.remove(study.accession)
+        return outcome
+
+    monkeypatch.setattr(pairs.Pairs, "take", watched)
+    assert site.harvest().added == 4
+    assert {each for each in together if len(each) > 1} == {frozenset({"A1", "A2"})}
 
 
 def test_a_case_lends_its_files_and_an_active_one_is_not_moved_again(tmp_path, server):
