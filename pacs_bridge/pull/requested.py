@@ -1,15 +1,17 @@
 """`pull`: the studies that a person asks for."""
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from pacs_bridge.archive import digest
+from pacs_bridge.intake.images import abort_open_transfers
 from pacs_bridge.pacs.answers import is_uid
 from pacs_bridge.pacs.interface import ListedStudy, PeerUnavailable, StudyQuery
 from pacs_bridge.pull.fetching import fetch_study
 from pacs_bridge.pull.wanted import looks_like
-from pacs_bridge.records.tables import new_uid
 from pacs_bridge.settings.peers import RisSettings
 from pacs_bridge.site import Site
 from pacs_bridge.site_tables import ACCESSION, STUDY_UID, lines_of, table_with
@@ -81,8 +83,10 @@ def _pull_study(site: Site, source: str, study: ListedStudy, asked: str, dry_run
         return Pulled(name, study.study_uid, "no route takes its modality", failed=True) if asked else None
     if dry_run:
         return Pulled(name, study.study_uid, "would be pulled")
+    receiver = f"pull-{digest(study.study_uid)}"
+    abort_open_transfers(site, receiver, before=time.time())  # of a pull that was killed
     try:
-        fetch_study(site, source, study.study_uid, routes, f"pull-{new_uid()}")
+        fetch_study(site, source, study.study_uid, routes, receiver)
     except PeerUnavailable as error:
         return Pulled(name, study.study_uid, str(error), failed=True)
     return Pulled(name, study.study_uid, f"{len(site.archive.image_files(study.study_uid))} objects are here")

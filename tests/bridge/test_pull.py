@@ -9,7 +9,7 @@ from pacs_bridge.intake.dicom_listener import DicomListener
 from pacs_bridge.pull import requested
 from pacs_bridge.pull.fetching import fetch
 from pacs_bridge.pull.polling import poll
-from pacs_bridge.records.tables import Case, Fetch, Run
+from pacs_bridge.records.tables import Case, Fetch, Run, Transfer
 from pacs_models.errors import InputError
 from pacs_models.phantoms.cta import cta_phantom
 from tests.support.bridge import GLIOMA, Desk, Study
@@ -184,6 +184,18 @@ def test_pull_takes_numbers_a_table_and_a_range(tmp_path, archive):
         assert {case.study_uid for case in desk.rows(Case)} == {
             each.uid for each in (by_number, by_uid, by_table, by_range)
         }
+
+
+def test_pulling_again_ends_the_transfer_that_a_killed_pull_left_open(tmp_path, archive, monkeypatch):
+    study = archived(archive, tmp_path / "study")
+    with desk_for(tmp_path, archive, {}) as desk:
+        queries = requested.queries_for([study.accession])
+        with monkeypatch.context() as killed:
+            killed.setattr("pacs_bridge.intake.images.Arrival.close", lambda *_, **__: None)
+            list(requested.pull(desk.site, "pacs", queries))
+        assert desk.rows(Transfer, Transfer.carriage == "open")
+        list(requested.pull(desk.site, "pacs", queries))
+        assert not desk.rows(Transfer, Transfer.carriage == "open")
 
 
 def test_table_with_no_known_column_is_refused(tmp_path):
