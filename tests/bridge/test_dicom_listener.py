@@ -163,6 +163,24 @@ def test_full_disk_answers_a700_and_the_series_has_not_ended(desk, image, monkey
     assert store(desk, image)[0].Status == 0
 
 
+def test_unforeseen_fault_refuses_the_object_and_the_association_still_ends(desk, study, image, monkeypatch):
+    association = associate(desk, image)
+    assert association.send_c_store(image).Status == 0
+    monkeypatch.setattr("pacs_bridge.archive.Archive.store", None)
+    assert association.send_c_store(pydicom.dcmread(study.files[1])).Status == 0xC000
+    association.release()
+    wait_for(lambda: carriages(desk) == ["aborted"])
+
+
+def test_senders_that_propose_the_same_are_served_side_by_side(desk, study):
+    images = [pydicom.dcmread(path) for path in study.files]
+    associations = [associate(desk, image) for image in images]
+    assert [each.send_c_store(image).Status for each, image in zip(associations, images, strict=True)] == [0, 0, 0]
+    for each in associations:
+        each.release()
+    wait_for(lambda: carriages(desk) == ["ended"] * 3)
+
+
 def test_object_over_the_limit_is_refused_and_the_association_goes_on(tmp_path, study, image):
     image.ImageComments = "x" * 10000
     with listening(tmp_path / "site", max_object_mb=0.005) as desk:
