@@ -130,6 +130,12 @@ def test_what_is_no_whole_head_is_refused(plain, spoil):
         preprocess({"cta": spoil(plain)}, WORK, check_bolus=False)
 
 
+@pytest.mark.parametrize("part", [np.s_[:93], np.s_[35:]], ids=["left", "right"])
+def test_scan_that_leaves_out_an_assessed_artery_is_refused(plain, part):
+    with pytest.raises(UnfitInput, match="does not cover the arteries"):
+        preprocess({"cta": plain[part]}, WORK, check_bolus=False)
+
+
 def test_cta_path_does_not_import_torch(plain, tmp_path):
     sitk.WriteImage(plain, path := tmp_path / "ct.mha")
     script = (

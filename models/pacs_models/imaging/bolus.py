@@ -19,7 +19,7 @@ from pacs_models.imaging.masks import erode
 from pacs_models.imaging.template import WORK, region
 
 _BOX, _CENTRE = Grid((116, 68, 52)), (0, -3, -2)
-_FISSURES = (((42, -3, 0), (13, 31, 23)), ((27, 6, -16), (16, 10, 8)))
+FISSURES = (((42, -3, 0), (13, 31, 23)), ((27, 6, -16), (16, 10, 8)))
 _LENGTH = 16.0  # mm
 _WIDTH = 7  # mm
 _LEVELS = np.arange(10, 500, 5)  # HU
@@ -28,7 +28,7 @@ _LEVELS = np.arange(10, 500, 5)  # HU
 def arterial_enhancement(image: sitk.Image, head: Alignment) -> float:
     """The most HU by which an unbroken thin line of `_LENGTH` stands out from what is around it."""
     frame = box(_CENTRE, _BOX)
-    fissures = np.logical_or.reduce([region(WORK, centre, radii) for centre, radii in _FISSURES])
+    fissures = np.logical_or.reduce([region(WORK, centre, radii) for centre, radii in FISSURES])
     where = resample(to_image(fissures & erode(head.mask, 2), WORK.affine), frame, _BOX) > 0.5
     voxels = ndimage.gaussian_filter(resample(image, head.pose @ frame, _BOX), 0.5, radius=1)
     around = np.maximum(ndimage.grey_opening(voxels, _WIDTH), head.scores["brain_hu"])

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from pacs_models.imaging import gate
 from pacs_models.imaging.alignment import Alignment, poses_by_shape, refine_by_shape, to_grid, view
-from pacs_models.imaging.bolus import arterial_enhancement
+from pacs_models.imaging.bolus import FISSURES, arterial_enhancement
 from pacs_models.imaging.geometry import (
     Mask,
     Matrix,
@@ -23,14 +23,14 @@ from pacs_models.imaging.geometry import (
 )
 from pacs_models.imaging.grid import Grid, Preprocessed
 from pacs_models.imaging.masks import close, erode, grow, largest, solid
-from pacs_models.imaging.template import WORK, region, template
+from pacs_models.imaging.template import WORK, coordinates, region, template
 
 AIR = -1000.0
 SOFT_TISSUE = (-25.0, 100.0)  # HU: from below cerebrospinal fluid, above fat, to clotted blood
 BONE = 600.0
 _AIRY = -200.0
 # Where the circle of Willis, the ends of the carotids, M1 and the basilar artery lie: centres and radii in MNI152 mm.
-_ARTERIES = (((0, -3, -19), (24, 20, 13)), ((27, 7, -17), (18, 12, 11)), ((0, -15, -33), (11, 9, 18)))
+_CIRCLE, _M1, _BASILAR = ((0, -3, -19), (24, 20, 13)), ((27, 7, -17), (18, 12, 11)), ((0, -15, -33), (11, 9, 18))
 
 
 def preprocess_cta(image: sitk.Image, grid: Grid, check_bolus: bool = True) -> Preprocessed:
@@ -69,10 +69,18 @@ def _align(image: sitk.Image, start: Matrix) -> Alignment:
     mask = _cavity(voxels) & seen
     surface = grow(mask, 1) & ~mask & seen
     scores = gate.shape_scores(mask, seen, pose) | {
+        "arteries_seen": _arteries_seen(seen),
         "skull": np.count_nonzero(surface & grow(voxels > 200, 2)) / (np.count_nonzero(surface) or 1),
         "brain_hu": float(np.median(voxels[mask])) if mask.any() else AIR,
     }
     return Alignment(pose, mask, gate.check("cta", scores))
+
+
+def _arteries_seen(seen: Mask) -> float:
+    """The least share that was scanned of any place, on either side, where a result says that it looked for a clot."""
+    right = coordinates(WORK)[0] > 0
+    places = (region(WORK, centre, radii) for centre, radii in (_CIRCLE, _M1, *FISSURES))
+    return min(float(seen[place & side].mean()) for place in places for side in (right, ~right))
 
 
 def _cavity(voxels: Voxels) -> Mask:
@@ -90,7 +98,7 @@ def _strip(voxels: Voxels, head: Alignment, grid: Grid, arterial: float) -> Mask
 
     Nothing goes from the inside: a hole cut around a calcified plaque would look like an occlusion.
     """
-    arteries = np.logical_or.reduce([region(WORK, centre, radii) for centre, radii in _ARTERIES])
+    arteries = np.logical_or.reduce([region(WORK, centre, radii) for centre, radii in (_CIRCLE, _M1, _BASILAR)])
     outer, inner = head.mask | (arteries & grow(head.mask, 3)), erode(head.mask, 1)
     layers = to_grid(outer.astype(np.uint8) + inner, grid)
     bone = grow(voxels > max(BONE, 3 * arterial), round(1 / grid.spacing))

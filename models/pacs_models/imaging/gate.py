@@ -28,6 +28,11 @@ class Refusal(UnfitInput):
         self.role = role
         self.scores = scores or {}
 
+    @property
+    def doubts_sides(self) -> bool:
+        """Either of two contrasts may be the mirrored one, so leaving one out is no remedy."""
+        return self.scores.get("mirror", 0) > LIMITS["mirror"].high
+
 
 @dataclass(frozen=True)
 class Limit:
@@ -41,6 +46,7 @@ LIMITS = {
     "determinant": Limit("was registered as its mirror image", low=1e-6),
     "overlap": Limit("shows no whole brain that fits the template", low=0.87),
     "coverage": Limit("does not cover enough of the brain", low=0.85),
+    "arteries_seen": Limit("does not cover the arteries at the skull base and in both Sylvian fissures", low=0.95),
     "brain_ml": Limit("shows no brain of an adult's size", 800, 2300),
     "stretch": Limit("shows a brain of implausible proportions", high=1.35),
     "missing_ml": Limit("lacks a part of the brain", high=40),
@@ -67,14 +73,15 @@ def check(role: Role, scores: dict[str, float]) -> dict[str, float]:
 
 
 def first_to_pass(role: Role, attempt: Callable[[Start], Result], starts: Iterable[Start]) -> Result:
-    """Tries each start in turn. If all are refused, the first refusal stands: that start was the likeliest."""
+    """Tries each start in turn. If all are refused, the first refusal stands, unless another doubts the sides."""
     refusals = []
     for start in starts:
         try:
             return attempt(start)
         except Refusal as refusal:
-            refusals.append(refusal)
-    raise refusals[0] if refusals else Refusal(f"No head was found in the {role.upper()} series.", role)
+            refusals.append(refusal.with_traceback(None))  # which would hold this frame, and so the scan, in a cycle
+    refusals.sort(key=lambda refusal: not refusal.doubts_sides)
+    raise refusals.pop(0) if refusals else Refusal(f"No head was found in the {role.upper()} series.", role)
 
 
 def shape_scores(mask: Mask, seen: Mask, pose: Matrix) -> dict[str, float]:
