@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from pacs_models.roles import Role
 
 app = typer.Typer()
-PICTURE = "qc.png"
 
 
 @app.command()
@@ -47,8 +46,8 @@ def preprocess(
         raise
     _remove(earlier)
     files.write_preprocessed(out, head)
-    quality_picture.draw(head, out / PICTURE)
-    typer.echo(f"Wrote {', '.join(head.volumes)} to {out}. Look at {out / PICTURE}.")
+    quality_picture.draw(head, out / files.QUALITY_PICTURE)
+    typer.echo(f"Wrote {', '.join(head.volumes)} to {out}. Look at {out / files.QUALITY_PICTURE}.")
 
 
 def _write_native(source: Path, out: Path) -> None:
@@ -103,12 +102,11 @@ def _role(name: str) -> "Role":
 def _earlier_output(source: Path, out: Path) -> list[Path]:
     """What an earlier run left in `out`. It must go, or two patients' volumes would lie there as one."""
     from pacs_models.errors import InputError
-    from pacs_models.imaging.files import BRAIN_MASK, QUALITY
+    from pacs_models.imaging.files import BRAIN_MASK, QUALITY, QUALITY_PICTURE
     from pacs_models.roles import ROLES
 
-    found = [
-        out / name for name in (*(f"{role}.nii.gz" for role in ROLES), BRAIN_MASK, PICTURE) if (out / name).exists()
-    ]
+    names = (*(f"{role}.nii.gz" for role in ROLES), BRAIN_MASK, QUALITY_PICTURE)
+    found = [out / name for name in names if (out / name).exists()]
     if found and (not (out / QUALITY).exists() or out.resolve() == source.resolve()):
         raise InputError(f"{found[0]} would be overwritten: give --out another folder")
     return found

@@ -4,7 +4,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from matplotlib.image import imread
+from PIL import Image
 
 from pacs_models.errors import InputError
 from pacs_models.imaging import files, quality_picture
@@ -118,8 +118,8 @@ def test_refusal_keeps_its_scores_and_disowns_older_volumes(written):
 
 def test_picture_shows_the_patients_left_on_its_right(head, tmp_path):
     quality_picture.draw(head, tmp_path / "qc.png")
-    axial = np.array_split(imread(tmp_path / "qc.png")[:280, :, :3], 5, axis=1)[2]
-    assert np.nonzero(axial.min(axis=2) > 0.95)[1].mean() > 0.6 * axial.shape[1]
+    axial = np.array_split(np.asarray(Image.open(tmp_path / "qc.png"))[:280], 5, axis=1)[2]
+    assert np.nonzero(axial.min(axis=2) > 240)[1].mean() > 0.6 * axial.shape[1]
 
 
 def test_normalising_an_mri_twice_or_rescaled_changes_nothing(head):

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import SimpleITK as sitk
-
 from pacs_apps.series import Series
 from pacs_apps.volumes.building import build, series_in
 from pacs_models.errors import UnfitInput
+from pacs_models.imaging.files import write_image
 
 
 def write_native(folder: Path, out: Path) -> Iterator[tuple[Series, Path | UnfitInput]]:
@@ -21,8 +20,5 @@ def write_native(folder: Path, out: Path) -> Iterator[tuple[Series, Path | Unfit
             continue
         out.mkdir(parents=True, exist_ok=True)
         path = out / (re.sub(r"[^0-9A-Za-z.]", "_", series.uid)[:200] + ".nii.gz")  # A sender chose this text.
-        try:
-            sitk.WriteImage(volume, path)
-        except RuntimeError as error:
-            raise OSError(f"{path} cannot be written") from error
+        write_image(path, volume)
         yield series, path

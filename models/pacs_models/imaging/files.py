@@ -8,19 +8,21 @@ from typing import Any, Literal
 import nibabel as nib
 import numpy as np
 import SimpleITK as sitk
+from isal import igzip
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from pacs_models.errors import InputError
-from pacs_models.imaging.geometry import Matrix, pose_of, to_image, to_transform
+from pacs_models.imaging.geometry import Matrix, affine_of, pose_of, to_image, to_transform
 from pacs_models.imaging.grid import PREPROCESSING_VERSION, Grid, Preprocessed
 from pacs_models.roles import Role
 from pacs_models.schema import Schema, explain
 
 BRAIN_MASK = "brain_mask.nii.gz"
 QUALITY = "qc.json"
+QUALITY_PICTURE = "qc.png"
 MAX_VOXELS = 2**30  # 4,096 slices of 512²
 _MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
 _Row = tuple[float, float, float, float]
@@ -95,11 +97,25 @@ def write_refusal(folder: Path, refusal: Exception) -> None:
 
 
 def write_on_grid(path: Path, voxels: NDArray[Any], grid: Grid) -> None:
-    image = nib.Nifti1Image(voxels.astype(np.uint8) if voxels.dtype == bool else voxels, grid.affine)
-    image.set_qform(grid.affine, "mni")
-    image.set_sform(grid.affine, "mni")
-    image.header.set_xyzt_units("mm")
-    image.to_filename(path)
+    _write(path, voxels.astype(np.uint8) if voxels.dtype == bool else voxels, grid.affine, "mni")
+
+
+def write_image(path: Path, image: sitk.Image) -> None:
+    """A native volume, as the scanner placed it."""
+    _write(path, sitk.GetArrayViewFromImage(image).T, affine_of(image), "scanner")
+
+
+def _write(path: Path, voxels: NDArray[Any], affine: Matrix, space: str) -> None:
+    """nibabel's own gzip would take longer than all else that a command does."""
+    header = nib.Nifti1Image(voxels, affine).header
+    header.set_qform(affine, space)
+    header.set_sform(affine, space)
+    header.set_xyzt_units("mm")
+    header.set_slope_inter(1, 0)
+    with igzip.IGzipFile(path, "wb", compresslevel=1, mtime=0) as file:  # type: ignore[no-untyped-call]
+        header.write_to(file)
+        for plane in voxels.T:
+            file.write(plane.tobytes())  # type: ignore[no-untyped-call]
 
 
 def _write_quality(folder: Path, **content: Any) -> None:
