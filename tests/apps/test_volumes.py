@@ -6,6 +6,7 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
+from imagecodecs import jpeg2k_encode, jpeg8_encode
 from pydicom import uid
 from pydicom.encaps import encapsulate
 from pydicom.fileset import FileSet
@@ -317,6 +318,41 @@ def test_pixels_that_cannot_be_decoded_are_refused(tmp_path, syntax):
     images[1].PixelData = encapsulate([b"\xff\xd8" + bytes(range(200))])
     with pytest.raises(UnfitInput, match="image 2 cannot be read"):
         build(series_of(tmp_path, images))
+
+
+@pytest.mark.parametrize("fragments", [1, 3])
+def test_frames_of_a_lossless_jpeg_are_found_with_no_offset_table_and_a_cut_one_is_refused(tmp_path, fragments):
+    image = enhanced(slices(voxels=NOISE))
+    image.file_meta.TransferSyntaxUID = uid.JPEGLosslessSV1
+    streams = [jpeg8_encode(plane.view(np.uint16), lossless=True, bitspersample=16) for plane in NOISE]
+    image.PixelData = encapsulate(streams, fragments, has_bot=False)
+    assert np.array_equal(voxels_of(build(series_of(tmp_path / "whole", [image]))), NOISE)
+    image.PixelData = encapsulate([*streams[:-1], streams[-1][:2000]], fragments, has_bot=False)
+    with pytest.raises(UnfitInput, match="pixels are damaged"):
+        build(series_of(tmp_path / "cut", [image]))
+
+
+def test_signed_values_in_an_unsigned_jpeg_2000_stream_keep_their_sign(tmp_path):
+    images = slices(voxels=NOISE)
+    for image, plane in zip(images, NOISE, strict=True):
+        image.file_meta.TransferSyntaxUID = uid.JPEG2000Lossless
+        stream = jpeg2k_encode(plane.view(np.uint16) & 0x1FFF, codecformat="j2k", bitspersample=13)
+        image.PixelData = encapsulate([stream])
+    assert np.array_equal(voxels_of(build(series_of(tmp_path, images))), NOISE)
+
+
+def test_only_the_top_of_a_long_ct_is_read_if_asked(tmp_path):
+    series = series_of(tmp_path, slices(count=80, **CT))
+    series.files[0].unlink()
+    assert numbers(build(series, "cta", top_only=True)) == [-1000] * 24 + list(range(25, 81))
+
+
+def test_fault_of_the_machine_is_not_blamed_on_the_study(tmp_path):
+    series = series_of(tmp_path, slices(count=3))
+    series.files[1].unlink()
+    series.files[1].symlink_to(series.files[1])
+    with pytest.raises(OSError, match="symbolic links"):
+        build(series)
 
 
 def test_a_file_that_vanishes_after_the_scan_is_refused(tmp_path):

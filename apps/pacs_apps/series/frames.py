@@ -36,6 +36,7 @@ SCANNER_IMAGES = frozenset(
     }
 )
 _PLAIN = (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
+_JPEG_FAMILY = frozenset({*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes})
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -55,7 +56,8 @@ class Frame:
     pass_number: float | None  # Acquisition Number
     truncated: bool
     syntax: uid.UID
-    offset: int | None  # of its pixels in the file, when they can be read without the rest
+    file_shape: tuple[int, int, int]  # the frames, rows and columns of its file
+    offset: int | None  # of the file's pixels, when they can be read without the rest
     tile: tuple[int, int] | None = None  # its first row and column, in a mosaic
 
 
@@ -96,7 +98,7 @@ def _frames(path: Path, file: BinaryIO, size: int) -> Iterator[Frame]:
         truncated = not fragments_end(file, start)
     else:
         truncated = min(length, size - start) < frame_bytes * len(headers)
-    apart = shared.bits in (8, 16, 32) and (len(headers) == 1 if length == UNDEFINED_LENGTH else syntax in _PLAIN)
+    apart = shared.bits in (8, 16, 32) and syntax in (_JPEG_FAMILY if length == UNDEFINED_LENGTH else _PLAIN)
     for index, own in enumerate(headers):
         number = own.number("InstanceNumber")
         time = seconds_of(
@@ -117,7 +119,8 @@ def _frames(path: Path, file: BinaryIO, size: int) -> Iterator[Frame]:
             pass_number=own.number("FrameAcquisitionNumber", "AcquisitionNumber"),
             truncated=truncated,
             syntax=syntax,
-            offset=start + index * frame_bytes if apart else None,
+            file_shape=(len(headers), shared.rows, shared.columns),
+            offset=start if apart else None,
         )
         yield from _tiles(frame, own) if "MOSAIC" in acquisition.image_type else [frame]
 
@@ -141,7 +144,6 @@ def _tiles(mosaic: Frame, header: Elements) -> list[Frame]:
             mosaic,
             acquisition=tile,
             position=tuple(first + index * (whole.pitch or whole.thickness) * normal),
-            offset=None,
             tile=(index // across * tile.rows, index % across * tile.columns),
         )
         for index in range(count)

@@ -11,18 +11,22 @@ from pacs_apps.series.fitness import defect
 from pacs_apps.series.weighting import stack_for
 from pacs_apps.volumes.geometry import place
 from pacs_apps.volumes.pixels import read_voxels
+from pacs_apps.volumes.vertex import below_the_top
 from pacs_models.errors import InputError, UnfitInput
 from pacs_models.roles import Role
 
 
-def build(series: Series, role: Role | None = None) -> sitk.Image:
-    """Of several echoes or phases, the one that suits the role. Raises `UnfitInput` for a series with a defect."""
+def build(series: Series, role: Role | None = None, *, top_only: bool = False) -> sitk.Image:
+    """Of several echoes or phases, the one that suits the role. Raises `UnfitInput` for a series with a defect.
+
+    With `top_only`, what lies far below the top of a CT is not read, and is air.
+    """
     try:
         if cause := defect(series, role):
             raise UnfitInput(cause)
         stack = stack_for(series, role)
         assert stack is not None
-        return place(read_voxels(stack), stack)
+        return place(read_voxels(stack, below_the_top(stack) if top_only else ()), stack)
     except UnfitInput as error:
         name = f"Series {series.uid if series.number is None else series.number}" + (f" ({role})" if role else "")
         raise UnfitInput(f"{name} cannot be used: {error}") from error

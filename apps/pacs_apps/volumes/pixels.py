@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -13,7 +14,8 @@ from pacs_apps.series.frames import Frame
 from pacs_apps.series.stacks import Stack, grouped
 from pacs_apps.volumes.decoding import stored_values
 
-MOST_THREADS = 4
+MOST_THREADS = 8
+_UNREAD = -1000  # air, in HU
 _INT16 = np.iinfo(np.int16)
 
 
@@ -28,20 +30,22 @@ def blank_image(shape: tuple[int, int, int], pixel_type: int) -> tuple[sitk.Imag
     return image, np.frombuffer(memoryview(memory), view.dtype).reshape(shape)
 
 
-def read_voxels(stack: Stack) -> sitk.Image:
-    """16-bit integers where the rescaled values are whole and fit, otherwise 32-bit floats."""
+def read_voxels(stack: Stack, unread: Collection[Frame] = ()) -> sitk.Image:
+    """16-bit integers where the rescaled values are whole and fit, otherwise 32-bit floats. `unread` slices are air."""
     if all(frame.slope == 1 and frame.intercept.is_integer() for frame in stack.frames):
         try:
-            return _read(stack, sitk.sitkInt16)
+            return _read(stack, unread, sitk.sitkInt16)
         except OverflowError:
             pass
-    return _read(stack, sitk.sitkFloat32)
+    return _read(stack, unread, sitk.sitkFloat32)
 
 
-def _read(stack: Stack, pixel_type: int) -> sitk.Image:
+def _read(stack: Stack, unread: Collection[Frame], pixel_type: int) -> sitk.Image:
     shared = stack.acquisition
     image, voxels = blank_image((len(stack.frames), shared.rows, shared.columns), pixel_type)
     slices = dict(zip(stack.frames, voxels, strict=True))
+    for frame in unread:
+        slices.pop(frame).fill(_UNREAD)
 
     def fill(frames: list[Frame]) -> None:
         for in_file in grouped(frames, lambda frame: frame.path):
@@ -49,9 +53,8 @@ def _read(stack: Stack, pixel_type: int) -> sitk.Image:
                 _rescale(frame, stored, slices[frame])
 
     threads = min(len(os.sched_getaffinity(0)), MOST_THREADS)
-    share = -(-len(stack.frames) // threads)
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(fill, [list(stack.frames[at : at + share]) for at in range(0, len(stack.frames), share)]))
+        list(pool.map(fill, [list(slices)[first::threads] for first in range(threads)]))
     return image
 
 
