@@ -92,4 +92,5 @@ class Outcome(Schema):
     demo: bool = False  # a demo model took part
     tumour_ml: float | None = None  # where a segmenter found one
     synthesised: tuple[Role, ...] = ()  # contrasts that a model read, though the study lacks them
+    left_out: dict[Role, str] = Field(default_factory=dict)  # unfit series that a model did without, and why
     seconds: dict[str, float] = Field(default_factory=dict)  # by stage

@@ -1,5 +1,6 @@
 """`pacs-bridge analyze`: the application on a folder and a report, with no service."""
 
+import gc
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -25,6 +26,8 @@ def analyze(
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
 ) -> None:
     """Run models on a study, a report or both. With a study, write the result as DICOM."""
+    gc.set_threshold(50_000)  # Most of its time goes to imports, which make no garbage.
+
     from pacs_apps.results import SUMMARY_FILE
 
     folders = list(dict.fromkeys(model or []))
@@ -99,6 +102,8 @@ def _show(outcome: "Outcome", cards: "list[ModelCard]", out: Path) -> None:
             typer.echo(f'    "{wording.one_line(quote)}"')
     if outcome.tumour_ml is not None:
         typer.echo(f"{wording.WHOLE_TUMOUR}: {wording.millilitres(outcome.tumour_ml)} (predicted).")
+    for role, cause in outcome.left_out.items():
+        typer.echo(wording.left_out(role, cause))
     for role in outcome.synthesised:
         typer.echo(f"The {wording.ROLE_NAMES[role]} was synthetic.")
     typer.echo(wording.DISCLAIMER)

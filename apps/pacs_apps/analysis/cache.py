@@ -8,7 +8,7 @@ import math
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -23,6 +23,13 @@ from pacs_models.roles import Role
 from pacs_models.schema import Schema
 
 
+class Kept(NamedTuple):
+    findings: tuple[Finding, ...]
+    left_out: dict[Role, str]
+    picture: Picture | None = None
+    outline: Outline | None = None
+
+
 class _Outline(Schema):
     role: Role
     millilitres: float
@@ -33,6 +40,7 @@ class _Outline(Schema):
 class _Entry(Schema):
     format: Literal[1] = 1
     findings: tuple[Finding, ...]
+    left_out: dict[Role, str]
     role: Role | None = None
     png: str = ""  # base64
     tumour_png: str = ""
@@ -50,11 +58,11 @@ def entry_name(cards: Sequence[ModelCard], series: dict[Role, Series]) -> str:
     return f"findings-{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
 
 
-def recall(path: Path) -> tuple[tuple[Finding, ...], Picture | None, Outline | None]:
+def recall(path: Path) -> Kept:
     try:
         entry = _Entry.model_validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):  # cut short by a kill, or of another format: work it out again
-        return (), None, None
+        return Kept((), {})
     picture = outline = None
     if entry.role:
         picture = Picture(entry.role, _image(entry.png), _image(entry.tumour_png) if entry.tumour_png else None)
@@ -62,15 +70,15 @@ def recall(path: Path) -> tuple[tuple[Finding, ...], Picture | None, Outline | N
         packed = np.frombuffer(zlib.decompress(base64.b64decode(kept.bits)), np.uint8)
         slices = np.unpackbits(packed, count=math.prod(kept.shape)).reshape(kept.shape).astype(bool)
         outline = Outline(kept.role, kept.millilitres, slices)
-    return entry.findings, picture, outline
+    return Kept(entry.findings, entry.left_out, picture, outline)
 
 
-def keep(path: Path, findings: tuple[Finding, ...], picture: Picture | None, outline: Outline | None = None) -> None:
-    parts: dict[str, object] = {"findings": findings}
-    if picture:
+def keep(path: Path, kept: Kept) -> None:
+    parts: dict[str, object] = {"findings": kept.findings, "left_out": kept.left_out}
+    if picture := kept.picture:
         parts |= {"role": picture.role, "png": _png(picture.image)}
         parts |= {"tumour_png": _png(picture.tumour)} if picture.tumour else {}
-    if outline:
+    if outline := kept.outline:
         bits = base64.b64encode(zlib.compress(np.packbits(outline.slices).tobytes())).decode()
         shape = outline.slices.shape
         parts["outline"] = {"role": outline.role, "millilitres": outline.millilitres, "shape": shape, "bits": bits}

@@ -1,6 +1,5 @@
 """Running the models."""
 
-from pacs_apps.analysis import cache
 from pacs_apps.analysis.job import Job
 from pacs_apps.analysis.pixels import Prepared
 from pacs_apps.analysis.plan import Reading
@@ -33,8 +32,7 @@ def _classified(job: Job, study: Study, reading: Reading, images: Preprocessed) 
         return reading.unfit(str(error))
     findings = tuple(reading.model.predict([Sample(job.text, filled, study.age, reading.mask)])[0])
     picture = picture_of(images, reading.series)
-    if reading.entry:
-        # What the gate said of this report must not answer for the next one.
-        applied = {head.task.name for head in reading.open_heads}
-        cache.keep(reading.entry, tuple(finding for finding in findings if finding.task in applied), picture)
+    # What the gate said of this report must not answer for the next one.
+    applied = {head.task.name for head in reading.open_heads}
+    reading.keep(tuple(finding for finding in findings if finding.task in applied), picture)
     return reading.answered(findings, picture)

@@ -8,13 +8,14 @@ import SimpleITK as sitk
 from pacs_apps import volumes
 from pacs_apps.analysis.job import Job
 from pacs_apps.analysis.plan import Reading
+from pacs_apps.series import Series
+from pacs_apps.volumes.vertex import top_was_enough
 from pacs_models.errors import UnfitInput
 from pacs_models.imaging import files, quality_picture
+from pacs_models.imaging.gate import Refusal
 from pacs_models.imaging.grid import Preprocessed
 from pacs_models.imaging.preprocess import preprocess
 from pacs_models.roles import ROLES, Role
-
-QUALITY_PICTURE = "qc.png"
 
 Prepared = tuple[Reading, Preprocessed | None]  # with no images where the reading is settled
 
@@ -26,39 +27,61 @@ class Built:
 
 
 def build_volumes(readings: list[Reading]) -> Built:
-    """The roles that open readings need, and no others. An unfit series settles every reading that needs it."""
+    """The roles that open readings need, and no others."""
     built: dict[Role, sitk.Image] = {}
-    for role, series in {role: one for reading in readings for role, one in reading.series.items()}.items():
-        if not any(reading.open_heads and role in reading.series for reading in readings):
-            continue
+    for role, series in _needed(readings).items():
         try:
-            built[role] = volumes.build(series, role)
+            if role in _needed(readings):
+                built[role] = volumes.build(series, role, top_only=role == "cta")
         except UnfitInput as error:
-            readings = [reading.unfit(str(error)) if role in reading.series else reading for reading in readings]
+            readings = [reading.without(role, str(error)) for reading in readings]
     return Built(readings, built)
 
 
 def preprocess_volumes(job: Job, built: Built) -> list[Prepared]:
     """On the standard grid, from which each network takes its own input."""
-    needed = {role for reading in built.readings if reading.open_heads for role in reading.series}
-    prepared: list[Prepared] = [(reading, None) for reading in built.readings]
-    for roles in filter(None, (needed & {"cta"}, needed - {"cta"})):
-        result: Preprocessed | UnfitInput
-        try:
-            result = preprocess({role: built.volumes[role] for role in ROLES if role in roles})
-        except UnfitInput as refusal:
-            result = refusal
-        _keep_quality(job.request.cache, result)
-        for index, reading in enumerate(built.readings):
-            if reading.open_heads and roles & reading.series.keys():
-                prepared[index] = _share(reading, result)
-    return prepared
+    readings = built.readings
+    heads: dict[Role, Preprocessed] = {}
+    for kind in (("cta",), tuple(role for role in ROLES if role != "cta")):
+        while series := {role: one for role, one in _needed(readings).items() if role in kind}:
+            try:
+                head = _preprocessed(series, built.volumes)
+            except UnfitInput as refusal:
+                _keep_quality(job.request.cache, refusal)
+                readings = [_refused(one, refusal) if series.keys() & one.series else one for one in readings]
+            else:
+                _keep_quality(job.request.cache, head)
+                heads |= dict.fromkeys(series, head)
+                break
+    return [(reading, _share(reading, heads) if reading.open_heads else None) for reading in readings]
 
 
-def _share(reading: Reading, result: Preprocessed | UnfitInput) -> Prepared:
-    if isinstance(result, UnfitInput):
-        return reading.unfit(str(result)), None
-    return reading, replace(result, volumes={role: result.volumes[role] for role in reading.series})
+def _needed(readings: list[Reading]) -> dict[Role, Series]:
+    return {role: one for reading in readings if reading.open_heads for role, one in reading.series.items()}
+
+
+def _preprocessed(series: dict[Role, Series], built: dict[Role, sitk.Image]) -> Preprocessed:
+    if "cta" not in series:
+        return preprocess({role: built[role] for role in ROLES if role in series})
+    try:
+        head = preprocess({"cta": built.pop("cta")})
+        if top_was_enough(series["cta"], head):
+            return head
+    except UnfitInput:
+        if top_was_enough(series["cta"], None):
+            raise
+    return preprocess({"cta": volumes.build(series["cta"], "cta")})
+
+
+def _refused(reading: Reading, refusal: UnfitInput) -> Reading:
+    if isinstance(refusal, Refusal) and refusal.role and not refusal.doubts_sides:
+        return reading.without(refusal.role, str(refusal))
+    return reading.unfit(str(refusal))
+
+
+def _share(reading: Reading, heads: dict[Role, Preprocessed]) -> Preprocessed:
+    head = heads[next(iter(reading.series))]
+    return replace(head, volumes={role: head.volumes[role] for role in reading.series})
 
 
 def _keep_quality(folder: Path | None, result: Preprocessed | UnfitInput) -> None:
@@ -66,8 +89,8 @@ def _keep_quality(folder: Path | None, result: Preprocessed | UnfitInput) -> Non
         return
     folder.mkdir(parents=True, exist_ok=True)
     if isinstance(result, UnfitInput):
-        (folder / QUALITY_PICTURE).unlink(missing_ok=True)
+        (folder / files.QUALITY_PICTURE).unlink(missing_ok=True)
         files.write_refusal(folder, result)
     else:
-        quality_picture.draw(result, folder / QUALITY_PICTURE)
+        quality_picture.draw(result, folder / files.QUALITY_PICTURE)
         files.write_scores(folder, result)

@@ -1,6 +1,6 @@
 """What each image model can answer before any pixel is read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,6 +33,7 @@ class Reading:
     model: "Model"
     series: dict[Role, Series]  # with those from which its synthetic contrasts are made
     synthetic: tuple[Synthetic, ...] = ()
+    left_out: dict[Role, str] = field(default_factory=dict)  # unfit series that it can do without, and why
     findings: tuple[Finding, ...] = ()
     picture: Picture | None = None
     outline: Outline | None = None  # the segmenter's
@@ -68,6 +69,21 @@ class Reading:
 
     def unfit(self, cause: str) -> "Reading":
         return self.answered(tuple(self.model.card.abstain(head, "not_analysed", cause) for head in self.open_heads))
+
+    def without(self, role: Role, cause: str) -> "Reading":
+        """Goes on without an unfit series if the model can, and is otherwise settled by it."""
+        if role not in self.series or not self.open_heads:
+            return self
+        series = {other: one for other, one in self.series.items() if other != role}
+        synthetic = tuple(replace(one, sources=tuple(filter(series.get, one.sources))) for one in self.synthetic)
+        still_made = all(one.sources and one.card.accepts({one.role, *one.sources}) for one in synthetic)
+        if not (still_made and self.model.card.accepts({*series, *(one.role for one in synthetic)})):
+            return self.unfit(cause)
+        return replace(self, series=series, synthetic=synthetic, left_out=self.left_out | {role: cause})
+
+    def keep(self, findings: tuple[Finding, ...], picture: Picture | None, outline: Outline | None = None) -> None:
+        if self.entry:
+            cache.keep(self.entry, cache.Kept(findings, self.left_out, picture, outline))
 
     def gated(self, job: Job, segmenter: "Reading") -> "Reading":
         """After the segmenter's reading is settled."""
@@ -115,7 +131,11 @@ def _reading(job: Job, study: Study, model: "Model") -> Reading:
             abstentions.append(card.abstain(head, "not_applicable", str(reason)))
         except UnfitInput as cause:
             abstentions.append(card.abstain(head, "not_analysed", str(cause)))
-    return reading.answered(tuple(abstentions))
+    reading = reading.answered(tuple(abstentions))
+    for role, series in reading.series.items():
+        if (why := job.request.unfinished.get(series.uid)) is not None:
+            reading = reading.without(role, f"The {ROLE_NAMES[role]} series may be incomplete: {closed(why)}")
+    return reading
 
 
 def _recalled(job: Job, study: Study, reading: Reading) -> Reading:
@@ -126,7 +146,10 @@ def _recalled(job: Job, study: Study, reading: Reading) -> Reading:
         sources.append(_reading(job, study, job.aids.segmenter))
     cards = [card for one in sources for card in (one.model.card, *(made.card for made in one.synthetic))]
     name = cache.entry_name(cards, {role: series for one in sources for role, series in one.series.items()})
-    return replace(reading, entry=job.request.cache / name).answered(*cache.recall(job.request.cache / name))
+    kept = cache.recall(job.request.cache / name)
+    for role, cause in kept.left_out.items():
+        reading = reading.without(role, cause)
+    return replace(reading, entry=job.request.cache / name).answered(kept.findings, kept.picture, kept.outline)
 
 
 def _require_input(job: Job, study: Study, reading: Reading) -> None:
@@ -142,8 +165,5 @@ def _require_input(job: Job, study: Study, reading: Reading) -> None:
         lack = f"The study has no usable {' or '.join(ROLE_NAMES[role] for role in needed)} series."
         causes = dict.fromkeys(closed(unfinished[series.uid]) for series in study.series if series.uid in unfinished)
         raise UnfitInput(" ".join((lack, *causes)))
-    for role, series in reading.series.items():
-        if series.uid in unfinished:
-            raise UnfitInput(f"The {ROLE_NAMES[role]} series may be incomplete: {closed(unfinished[series.uid])}")
     if card.needs_mask and job.aids.segmenter is None:
         raise UnfitInput(NO_MASK)

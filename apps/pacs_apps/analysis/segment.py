@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from pacs_apps.analysis import cache
 from pacs_apps.analysis.gate import SEGMENTATION
 from pacs_apps.analysis.job import Job
 from pacs_apps.analysis.pixels import Prepared
@@ -46,8 +45,7 @@ def _segmented(job: Job, reading: Reading, images: Preprocessed) -> Reading:
         reading = replace(reading.answered((found,), picture, outline), mask=mask)
     else:
         reading = reading.answered((card.abstain(SEGMENTATION, "not_applicable", NO_TUMOUR),))
-    if reading.entry:
-        cache.keep(reading.entry, reading.findings, reading.picture, reading.outline)
+    reading.keep(reading.findings, reading.picture, reading.outline)
     return reading
 
 

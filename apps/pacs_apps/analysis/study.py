@@ -9,7 +9,6 @@ from pydicom import Dataset
 from pacs_apps.analysis.job import Job
 from pacs_apps.results.subject import age_of, subject_of
 from pacs_apps.series import Series, choose, require_one_study, scan
-from pacs_apps.volumes import defect
 from pacs_models.errors import InputError
 from pacs_models.roles import Role
 
@@ -30,15 +29,7 @@ def choose_series(job: Job) -> Study:
         return Study()
     subject, series = identify(job.study, job.request.patient_id)
     choices = choose(series, job.request.role_rules, job.request.order) if job.models_of("images") else []
-    roles = {choice.role: choice.series for choice in choices if choice.chosen and choice.role}
-    return Study(subject, tuple(series), _less_what_is_unfit_and_spare(job, roles))
-
-
-def _less_what_is_unfit_and_spare(job: Job, roles: dict[Role, Series]) -> dict[Role, Series]:
-    """An unfit series that some model cannot do without stays, so that the result can name its defect."""
-    sound = {role for role, one in roles.items() if one.uid not in job.request.unfinished and not defect(one, role)}
-    needy = [model.card for model in job.models_of("images") if not model.card.accepts(sound)]
-    return {role: one for role, one in roles.items() if role in sound or any(role in card.roles for card in needy)}
+    return Study(subject, tuple(series), {one.role: one.series for one in choices if one.chosen and one.role})
 
 
 def identify(folder: Path, patient_id: str = "") -> tuple[Dataset, list[Series]]:

@@ -21,6 +21,7 @@ from pacs_apps.results.seg import segmentation
 from pacs_apps.results.sr import stated_tasks, structured_report
 from pacs_apps.results.subject import subject_of
 from pacs_models.errors import InputError
+from pacs_models.roles import Role
 from pacs_models.text.concepts import extract
 
 
@@ -44,11 +45,22 @@ def write_results(job: Job, study: Study, from_report: list[Answer], readings: l
         findings += tuple(finding for finding in segmenter.findings if finding.abstained)
     volume = round(segmenter.outline.millilitres, 1) if segmenter and segmenter.outline else None
     made = tuple(dict.fromkeys(made.role for reading in _used(readings) for made in reading.synthetic))
-    return Outcome(findings=findings, results=tuple(written), demo=demo, tumour_ml=volume, synthesised=made)
+    return Outcome(
+        findings=findings,
+        results=tuple(written),
+        demo=demo,
+        tumour_ml=volume,
+        synthesised=made,
+        left_out=_left_out(readings),
+    )
 
 
 def _used(readings: list[Reading]) -> list[Reading]:
     return [reading for reading in readings if any(not finding.abstained for finding in reading.findings)]
+
+
+def _left_out(readings: list[Reading]) -> dict[Role, str]:
+    return {role: cause for reading in _used(readings) for role, cause in reading.left_out.items()}
 
 
 def _is_demo(job: Job, answers: list[Answer]) -> bool:
@@ -96,6 +108,7 @@ def _with_findings(content: Content, job: Job, answers: list[Answer], readings: 
     return replace(
         content,
         synthetic=tuple({made.role: made for reading in used for made in reading.synthetic}.values()),
+        left_out=tuple(_left_out(readings).items()),
         answers=tuple(stated),
         lapsed=tuple(lapsed.values()),
         concepts=tuple({wording.concept_phrase(concept): concept for concept in concepts}.values()),

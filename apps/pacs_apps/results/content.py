@@ -94,6 +94,7 @@ class Content:
     segmenter: Answer | None = None  # it found a tumour, or could not look
     outline: Outline | None = None
     synthetic: tuple[Synthetic, ...] = ()
+    left_out: tuple[tuple[Role, str], ...] = ()  # unfit series that a model did without, and why
 
     @property
     def retraction(self) -> bool:

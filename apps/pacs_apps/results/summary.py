@@ -33,7 +33,7 @@ def draw_summary(content: Content) -> Image.Image:
     _heading(canvas, content)
     x, y = (PICTURE_BOX[2] + 28 if content.picture else MARGIN), PICTURE_BOX[1]
     notices = [wording.closed(content.note)] if content.note.strip() else []
-    for notice in (*notices, *wording.disagreements(content), *map(wording.synthetic, content.synthetic)):
+    for notice in (*notices, *wording.disagreements(content), *wording.input_notices(content)):
         y = canvas.paragraph(x, y, WIDTH - MARGIN - x, without_identifiers(notice, content.subject), 24, _CAUTION, 3)
         y += _GAP
     if content.retraction:

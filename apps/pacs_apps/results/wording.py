@@ -155,6 +155,15 @@ def synthetic(made: Synthetic) -> str:
     return f"The study has no usable {name}. A synthetic {name}, made from {sources}, was read in its place."
 
 
+def left_out(role: Role, cause: str) -> str:
+    return f"The {ROLE_NAMES[role]} was left out, and the other contrasts were read. {closed(cause)}"
+
+
+def input_notices(content: Content) -> list[str]:
+    """Where a model read less, or other, than the study's own series."""
+    return [*(left_out(role, cause) for role, cause in content.left_out), *map(synthetic, content.synthetic)]
+
+
 def model_lines(content: Content) -> list[str]:
     cards = {f"Synthetic {ROLE_NAMES[made.role]}": made.card for made in content.synthetic}
     if content.segmenter:
@@ -193,7 +202,7 @@ def sentences(content: Content) -> list[Sentence]:
     if content.retraction:
         said.append(Sentence("summary", f"{succession(content)} {NOT_NEGATIVE}"))
     said += [Sentence("summary", summary(answer)) for answer in content.answers]
-    said += [Sentence("summary", text) for text in (*outline(content), *map(synthetic, content.synthetic))]
+    said += [Sentence("summary", text) for text in (*outline(content), *input_notices(content))]
     said += [Sentence("summary", text) for text in (*disagreements(content), *map(lapse, content.lapsed))]
     if content.concepts:
         phrases = "; ".join(map(concept_phrase, content.concepts))
