@@ -62,7 +62,7 @@ def cta(tmp_path_factory):
 def built(monkeypatch):
     """The roles whose pixels were read."""
     roles, build = [], volumes.build
-    monkeypatch.setattr(volumes, "build", lambda series, role: roles.append(role) or build(series, role))
+    monkeypatch.setattr(volumes, "build", lambda series, role, **how: roles.append(role) or build(series, role, **how))
     return roles
 
 
@@ -195,6 +195,16 @@ def test_failed_bolus_is_not_analysed(tmp_path):
     assert_not_analysed(result, quality["reason"].rstrip("."))
 
 
+@pytest.mark.parametrize(("air", "builds"), [(0, 1), (50, 2), pytest.param(120, 2, marks=pytest.mark.acceptance)])
+def test_long_cta_is_read_no_further_down_than_its_head_needs(cta, tmp_path, built, air, builds):
+    scan = sitk.ConstantPad(volumes.study_volumes(cta)["cta"], (0, 0, 80), (0, 0, 0), 60)
+    write_study(tmp_path / "study", {"cta": sitk.ConstantPad(scan, (0, 0, 0), (0, 0, round(air / 1.5)), -1000)})
+    whole = pixels.preprocess(volumes.study_volumes(tmp_path / "study"))
+    analyse(tmp_path / "study", tmp_path, model := lvo(), results=())
+    assert len(built) == builds
+    assert np.array_equal(model.samples[0].images.volumes["cta"], whole.volumes["cta"])
+
+
 def test_failed_run_gives_its_error_and_keeps_no_volume(cta, tmp_path, monkeypatch):
     seen = []
 
@@ -282,6 +292,16 @@ def test_packager_accepts_the_configuration():
     configuration = ApplicationConfiguration()
     configuration.read(Path(pacs_apps.__file__).with_name("app.yaml"))
     assert configuration.title() == "pacs-bridge"
+
+
+@pytest.mark.acceptance
+def test_warm_up_loads_the_template_but_not_transformers_which_can_still_be_imported():
+    script = (
+        "import sys; from types import SimpleNamespace; from pacs_apps.warm_up import template, warm_up;"
+        "warm_up([SimpleNamespace(source='images')]); assert template.cache_info().currsize;"
+        "assert not any(name.startswith('transformers') for name in sys.modules); from transformers import BertModel"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.acceptance
