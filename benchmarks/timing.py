@@ -1,26 +1,28 @@
 """Times commands as users run them: a fresh process each time, start-up included."""
 
-import os
 import statistics
 import subprocess
 import sys
-import time
 
 import numpy as np
+
+# A child's peak memory begins at its parent's, so a small process stands between.
+STARTER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20)
+sys.exit(status)
+"""
 
 
 def time_command(*arguments, repeats=1):
     """Median seconds and peak GB of `pacs-bridge ARGUMENTS`. `{run}` in an argument counts the repeats."""
-    seconds, peaks = [], []
+    runs = []
     for run in range(repeats):
         command = [sys.executable, "-m", "pacs_bridge", *(str(each).replace("{run}", str(run)) for each in arguments)]
-        began = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds.append(time.perf_counter() - began)
-        peaks.append(usage.ru_maxrss / 2**20)
-        if status:
-            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+        runs.append([*map(float, subprocess.check_output([sys.executable, "-S", "-c", STARTER, *command]).split())])
+    seconds, peaks = zip(*runs, strict=True)
     return statistics.median(seconds), max(peaks)
 
 
