@@ -27,16 +27,16 @@ COMMANDS = {
     "predict, 200 reports": "predict @model --data @200.csv --out @out.csv",
     "predict, 10,000 reports": "predict @model --data @10000.csv --out @out.csv",
     "predict, 100,000 sentences": "predict @model --data @sentences.csv --out @out.csv",
-    "predict --evidence, 10 reports of 100,000 characters": "predict @model --data @long.csv --evidence --out @out.csv",
+    "predict --evidence, 1 report of 100,000 characters": "predict @model --data @long-1.csv --evidence --out @out.csv",
     "evaluate, 10,000 reports": "evaluate @model --data @10000.csv --by cohort --out @results",
     "compare, 200 reports, 2 recipes, 2 seeds": "compare report-tfidf again=report-tfidf --data @200.csv --task idh"
     " --seeds 2 --out @results --overwrite",
     "deidentify, 200 reports": "deidentify @200.csv --out @out.csv",
-    "deidentify, 10 reports of 100,000 characters": "deidentify @long.csv --out @out.csv",
+    "deidentify, 1 report of 100,000 characters": "deidentify @long-1.csv --out @out.csv",
     "concepts, 200 reports": "concepts @200.csv --out @out.csv",
     "concepts, 10,000 reports": "concepts @10000.csv --out @out.csv",
     "concepts, 100,000 sentences in xlsx": "concepts @sentences.xlsx --out @out.csv",
-    "concepts, 10 reports of 100,000 characters": "concepts @long.csv --out @out.csv",
+    "concepts, 10 reports of 100,000 characters": "concepts @long-10.csv --out @out.csv",
     "inspect --json, 1 HL7 message": "inspect @1.hl7 --json",
     "inspect --json, 9,000 HL7 messages": "inspect @9000.hl7 --json",
 }
@@ -57,7 +57,8 @@ def write_inputs(folder):
 
     for count in (200, 10_000):
         write_table(folder / f"{count}.csv", rows(count, count, lambda case: case["text"]))
-    write_table(folder / "long.csv", rows("long", 10, long))
+    for count in (10, 1):
+        write_table(folder / f"long-{count}.csv", rows("long", count, long))
     short = list(rows("sentence", 100_000, lambda case: case["first"]))
     write_table(folder / "sentences.csv", short)
     book = openpyxl.Workbook(write_only=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 app = typer.Typer()
-_ROWS_AT_ONCE = 64
+_ROWS_AT_ONCE = 1000  # A sentence that several of them share goes to the model once.
 
 
 @app.command()

@@ -31,6 +31,8 @@ class EntityFinder:
         from transformers import AutoModelForTokenClassification, AutoTokenizer, pipeline
         from transformers.utils import logging
 
+        from pacs_models.networks.fast_linear import speed_up
+
         logging.set_verbosity_error()
         logging.disable_progress_bar()
 
@@ -58,6 +60,7 @@ class EntityFinder:
         self._tag = pipeline(
             "token-classification", network, tokenizer=tokenizer, aggregation_strategy="first", stride=window // 4
         )
+        speed_up(network, bfloat16=False)  # Rounding would change what it finds from one machine to the next.
 
     def is_common(self, word: str) -> bool:
         """The model's vocabulary, in order of frequency, has the word whole and before its capitalised form."""

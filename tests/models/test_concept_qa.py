@@ -90,7 +90,7 @@ def test_command_writes_concepts_and_names_the_rows_that_it_cannot_read(tmp_path
     found = [(row["id"], row["finding"], row["anatomy"], row["side"]) for row in rows_of(tmp_path / "out.csv")]
     assert found == [("a", "occlusion", "M1", "left"), ("c", "mass", "thalamus", "right")]
     assert "Row 3 is left out" in done.stderr
-    with pytest.raises(InputError, match="other than the table"):
+    with pytest.raises(InputError, match="the table itself"):
         run("concepts", table, "--out", table)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pacs_models.concept_qa.network import DEFAULT_MODEL, SpanReader
 from pacs_models.concept_qa.questions import ENTITIES, LINKS, Question, Span, entity_question, link_question
+from pacs_models.networks.fast_linear import speed_up
 from pacs_models.text.assertion import Assertion
 from pacs_models.text.concepts import Concept, concepts_of
 from pacs_models.text.lexicon import Mention, Term, mentions
@@ -34,6 +35,7 @@ class QaExtractor:
 
     def __init__(self, model: str | Path = DEFAULT_MODEL) -> None:
         self.reader = SpanReader(model)
+        speed_up(self.reader.model, bfloat16=False)
         self.tuned = self.reader.card is not None
 
     def extract(self, text: str) -> list[Concept]:

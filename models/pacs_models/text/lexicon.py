@@ -119,7 +119,8 @@ def mentions(sentence: str) -> list[Mention]:
     for first, last, phrase in phrases().find(words):
         for index in range(reached, first):
             found.append(Mention(words[index], *span(index, index)))
-        known = Mention(phrase, *span(first, last), *_meaning(phrase))
+        start, end = span(first, last)
+        known = Mention(phrase, start, end, *_meaning(phrase))
         if known.is_anatomy and found and (letter := found[-1]).word in ("l", "r"):
             found[-1] = Mention(letter.word, letter.start, letter.end, *_meaning("lt" if letter.word == "l" else "rt"))
         found.append(known)

@@ -1,5 +1,6 @@
 """Whether a case is in a task's population. Reasons are shown and logged, so they quote nothing of the report."""
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -46,7 +47,7 @@ def require_population(population: Population, text: str | None, age: float | No
     require_known_language(text)
     if age is None and _states_a_minor(text):
         raise NotApplicable(f"The report gives an age under {ADULT_AGE}; {_PREMISE}.")
-    if reason := _why_not(statements(passages(text))):
+    if reason := _why_not(text):
         raise NotApplicable(f"{reason}; {_PREMISE}.")
 
 
@@ -156,7 +157,9 @@ def _lies_outside_the_brain(stated: Sequence[Statement], masses: Sequence[Statem
     return any(one.passage.in_addendum or not said_inside for one in evidence)
 
 
-def _why_not(found: Sequence[Statement]) -> str | None:
+@functools.lru_cache(1)  # Each of a model's tasks asks in turn.
+def _why_not(text: str) -> str | None:
+    found = statements(passages(text))
     head = [one for one in found if not one.outside]
     stated = [one for one in head if one.affirmed]
     seen = [one for one in stated if one.passage.section in _OBSERVED]
