@@ -41,3 +41,20 @@ def test_demo_runs_from_a_wheel_and_from_a_git_url(tmp_path):
     assert "on the patient's left" in again
     assert "Epoch" not in again
     assert "holds other files" in run(command, "demo", "--out", "venv", status=1)
+
+
+def test_constraints_admit_the_usual_build_of_torch(tmp_path):
+    """It pins its own CUDA runtime, which a CPU build on the testing machine does not."""
+    options = [
+        "--dry-run",
+        "--ignore-installed",
+        "--only-binary=:all:",
+        "--python-version",
+        "3.13",
+        "--target",
+        tmp_path,
+    ]
+    command = [sys.executable, "-m", "pip", "install", *options, "-c", CHECKOUT / "constraints.txt"]
+    done = subprocess.run([*command, "torch", "nvidia-cuda-runtime", "holoscan-cu13"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    assert "nvidia-cudnn" in done.stdout
