@@ -1,7 +1,8 @@
 """A model folder, loaded and ready to answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from pacs_models.finding import Finding, Side
 from pacs_models.imaging.grid import PREPROCESSING_VERSION
 from pacs_models.networks import network_class
 from pacs_models.networks.base import Network, Tensors
-from pacs_models.networks.classifier import Classifier
+from pacs_models.networks.classifier import Classifier, attempt
 from pacs_models.roles import Role
 from pacs_models.sample import Sample
 from pacs_models.text.language import language_of
@@ -44,19 +45,21 @@ class Model:
 
     def predict(self, samples: Sequence[Sample], *, evidence: bool = True) -> list[list[Finding]]:
         """For each sample, a finding per head. A sample that is unfit or outside a task's population abstains."""
-        return [self._predict(sample, evidence) for sample in samples]
+        return list(self._in_batches(samples, evidence))
 
     def predict_dataset(self, dataset: Dataset, *, evidence: bool = False) -> Iterator[list[Finding]]:
         """The findings of each row in turn."""
-        for row in dataset.rows:
-            try:
-                yield self._predict(dataset.sample(row, self.roles), evidence)
-            except UnfitInput as error:
-                yield [self.card.abstain(head, "not_analysed", str(error)) for head in self.card.heads]
+        roles = self.roles
+        return self._in_batches((attempt(dataset.sample, row, roles) for row in dataset.rows), evidence)
 
     def probabilities(self, samples: Sequence[Sample]) -> NDArray[np.float64]:
         """[samples, heads], calibrated, with no gate: for measuring a model, never for a result. Raises UnfitInput."""
-        return self._calibrated(self._classifier.infer([self.network.encode(sample) for sample in samples]))
+        encoded = []
+        for one in self._classifier.encode_all(samples):
+            if isinstance(one, UnfitInput):
+                raise one
+            encoded.append(one)
+        return self._calibrated(self._classifier.infer(encoded))
 
     @property
     def _classifier(self) -> Classifier:
@@ -68,42 +71,74 @@ class Model:
         slopes, intercepts = np.array([(head.slope, head.intercept) for head in self.card.heads]).T
         return np.asarray(expit(slopes * outputs["logits"].double().numpy() + intercepts))
 
-    def _predict(self, sample: Sample, evidence: bool) -> list[Finding]:
-        heads = self.card.heads
-        try:
-            sample = self.aids.completed(self.card, sample)
-        except UnfitInput as error:
-            return [self.card.abstain(head, "not_analysed", str(error)) for head in heads]
-        refusals = [self._refusal(head, sample) for head in heads]
+    def _in_batches(self, samples: Iterable[Sample | UnfitInput], evidence: bool) -> Iterator[list[Finding]]:
+        waiting = iter(samples)
+        while batch := list(islice(waiting, self._classifier.at_once)):
+            gated = [self._gated(sample) for sample in batch]
+            answers = iter(self._answers([sample for sample, refusals in gated if sample], evidence))
+            for sample, refusals in gated:
+                others = next(answers) if sample else refusals
+                yield [finding for pair in zip(refusals, others, strict=True) if (finding := pair[0] or pair[1])]
+
+    def _gated(self, sample: Sample | UnfitInput) -> tuple[Sample | None, list[Finding | None]]:
+        """The sample as the network is to read it, unless every head abstains; and each head's abstention."""
+        if isinstance(sample, Sample):
+            sample = attempt(self.aids.completed, self.card, sample)
+        if isinstance(sample, UnfitInput):
+            return None, [*self._not_analysed(sample)]
+        refusals = [self._refusal(head, sample) for head in self.card.heads]
         if all(refusals):
-            return [refusal for refusal in refusals if refusal]
-        try:
-            self._require_input(sample)
-            outputs = self._classifier.infer([self.network.encode(sample)])
-            if not outputs["logits"].isfinite().all():
-                raise UnfitInput("The model gave no number for this input.")
-        except UnfitInput as error:
-            return [r or self.card.abstain(h, "not_analysed", str(error)) for h, r in zip(heads, refusals, strict=True)]
-        sentences, weights = self._classifier.sentence_weights(sample) if evidence else ([], torch.zeros(0, len(heads)))
-        side: Side | None = ("right" if outputs["side"][0] > 0 else "left") if "side" in outputs else None
+            return None, refusals
+        if unfit := attempt(self._require_input, sample):
+            return None, [first or second for first, second in zip(refusals, self._not_analysed(unfit), strict=True)]
+        return sample, refusals
+
+    def _answers(self, samples: Sequence[Sample], evidence: bool) -> Iterator[list[Finding]]:
+        encoded = self._classifier.encode_all(samples)
+        readable = [one for one in encoded if not isinstance(one, UnfitInput)]
+        rows: Iterator[tuple[bool, list[float], float]] = iter(())
+        if readable:
+            outputs = self._classifier.infer(readable)
+            sides = outputs.get("side", torch.zeros(len(readable)))
+            columns = outputs["logits"].isfinite().all(1), self._calibrated(outputs), sides
+            rows = zip(*(column.tolist() for column in columns), strict=True)
+        for sample, one in zip(samples, encoded, strict=True):
+            if isinstance(one, UnfitInput):
+                yield self._not_analysed(one)
+                continue
+            finite, probabilities, side = next(rows)
+            if finite:
+                yield self._findings(sample, probabilities, side, evidence)
+            else:
+                yield self._not_analysed(UnfitInput("The model gave no number for this input."))
+
+    def _findings(self, sample: Sample, probabilities: list[float], lean: float, evidence: bool) -> list[Finding]:
+        heads = self.card.heads
+        sentences, weights = self._classifier.sentence_weights(sample) if evidence else ([], None)
+        side: Side | None = "right" if lean > 0 else "left" if lean < 0 else None
         findings = []
-        for head, refusal, probability, weight in zip(
-            heads, refusals, self._calibrated(outputs)[0], weights.T, strict=True
-        ):
-            positive = bool(probability >= head.threshold)
+        for index, (head, probability) in enumerate(zip(heads, probabilities, strict=True)):
+            positive, quoted = probability >= head.threshold, tuple[str, ...]()
+            if weights is not None:
+                quoted = _weightiest(
+                    sentences, (weights if positive else -weights)[:, index].tolist(), sample.text or ""
+                )
             answer = Finding(
                 task=head.task.name,
                 model=self.card.name,
                 model_version=self.card.version,
                 label=head.task.outcome(positive).label,
-                probability=float(probability),
+                probability=probability,
                 threshold=head.threshold,
-                evidence=_weightiest(sentences, (weight if positive else -weight).tolist(), sample.text or ""),
+                evidence=quoted,
                 side=side if positive else None,
                 roles=tuple(role for role in self.card.roles if sample.images and role in sample.images.volumes),
             )
-            findings.append(refusal or answer)
+            findings.append(answer)
         return findings
+
+    def _not_analysed(self, cause: UnfitInput) -> list[Finding]:
+        return [self.card.abstain(head, "not_analysed", str(cause)) for head in self.card.heads]
 
     def _refusal(self, head: Head, sample: Sample) -> Finding | None:
         try:

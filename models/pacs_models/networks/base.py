@@ -1,6 +1,7 @@
 """What the training loop and a model folder ask of a network."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -128,6 +129,12 @@ class Network(nn.Module):
 
     def for_inference(self) -> None:
         """Called once on a loaded network, which will not be trained or saved again: fuse, cast or quantise here."""
+
+    def in_float32(self) -> AbstractContextManager[object]:
+        """A GPU rounds convolutions to ten bits by default, and a class should not depend on the device."""
+        return (
+            torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if self.device.type == "cuda" else nullcontext()
+        )
 
     def to_device(self, batch: Tensors) -> Tensors:
         device = self.device

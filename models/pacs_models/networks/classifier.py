@@ -1,27 +1,50 @@
 """Networks that answer tasks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from pacs_models.errors import UnfitInput
 from pacs_models.networks.base import Example, Network, Tensors
 from pacs_models.sample import Sample
 from pacs_models.schema import Schema
 from pacs_models.tasks import Task
+
+Given = ParamSpec("Given")
+Read = TypeVar("Read")
 
 
 class ClassifierOptions(Schema):
     class_weights: bool = True  # both classes weigh the same in the loss
 
 
+def attempt(read: Callable[Given, Read], *arguments: Given.args, **options: Given.kwargs) -> Read | UnfitInput:
+    """So that one unfit sample does not stop its batch."""
+    try:
+        return read(*arguments, **options)
+    except UnfitInput as error:
+        return error
+
+
+def mean_auc(logits: Tensor, labels: Tensor) -> float | None:
+    """Over the columns that hold both classes. A NaN label is unknown."""
+    from pacs_models.evaluation.metrics import auc
+
+    areas = [auc(y[~y.isnan()].numpy(), x[~y.isnan()].numpy()) for x, y in zip(logits.T, labels.T, strict=True)]
+    known = [area for area in areas if area is not None]
+    return sum(known) / len(known) if known else None
+
+
 class Classifier(Network):
-    """`forward(batch)` gives {"logits": [samples, tasks]}, and may add {"side": [samples]}, above zero for right."""
+    """`forward(batch)` gives {"logits": [samples, tasks]}, and may add {"side": [samples]}, above zero for right,
+    below for left, and zero for neither."""
 
     batch_size = 1  # in inference
+    at_once = 1  # samples that are encoded together, and so held in memory
     class_weight: Tensor  # [tasks, 2]
 
     def __init__(self, options: Any, tasks: Sequence[Task], folder: Path | None = None) -> None:
@@ -54,14 +77,22 @@ class Classifier(Network):
     def validation_score(self, outputs: Tensors) -> float:
         return float(self.cross_entropy(outputs["logits"], outputs["labels"]))
 
+    def encode_all(self, samples: Sequence[Sample]) -> list[Tensors | UnfitInput]:
+        return [attempt(self.encode, sample) for sample in samples]
+
+    def batches(self, encoded: Sequence[Tensors]) -> Iterable[Sequence[int]]:
+        """Which go through `forward` together. Those of like size do, so that little is padding."""
+        order = sorted(range(len(encoded)), key=lambda index: sum(map(torch.numel, encoded[index].values())))
+        return (order[start : start + self.batch_size] for start in range(0, len(order), self.batch_size))
+
     @torch.no_grad()
     def infer(self, encoded: Sequence[Tensors]) -> Tensors:
         """`forward` over any number of encoded samples."""
-        parts = [
-            self(self.to_device(self.collate(encoded[start : start + self.batch_size])))
-            for start in range(0, len(encoded), self.batch_size)
-        ]
-        return {key: torch.cat([part[key] for part in parts]).float().cpu() for key in parts[0]}
+        batches = list(self.batches(encoded))
+        with self.in_float32():
+            parts = [self(self.to_device(self.collate([encoded[index] for index in batch]))) for batch in batches]
+        back = torch.tensor([index for batch in batches for index in batch]).argsort()
+        return {key: torch.cat([part[key] for part in parts]).float().cpu()[back] for key in parts[0]}
 
     def sentence_weights(self, sample: Sample) -> tuple[list[str], Tensor]:
         """The sentences that it read, and how far each raises each task's logit: [sentences, tasks]."""

@@ -1,6 +1,7 @@
 """What every report classifier shares: it reads the findings alone, and weighs their sentences."""
 
 import re
+from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 from torch import Tensor
@@ -8,7 +9,7 @@ from torch import Tensor
 from pacs_models.dataset import Row
 from pacs_models.errors import UnfitInput
 from pacs_models.networks.base import Tensors
-from pacs_models.networks.classifier import Classifier
+from pacs_models.networks.classifier import Classifier, attempt
 from pacs_models.sample import Sample
 from pacs_models.text.sections import classifier_text, sentences
 
@@ -25,14 +26,20 @@ def findings_of(sample: Sample) -> str:
 class ReportClassifier(Classifier):
     source: ClassVar[Literal["report", "images"]] = "report"
     batch_size = 8
+    at_once = 512
 
     def lacks(self, row: Row) -> str | None:
         return None if WORD.search(classifier_text(row.text or "")) else "no findings in its text"
 
     def encode(self, sample: Sample) -> Tensors:
-        return self.encode_text(findings_of(sample))
+        return self.encode_texts([findings_of(sample)])[0]
 
-    def encode_text(self, findings: str) -> Tensors:
+    def encode_all(self, samples: Sequence[Sample]) -> list[Tensors | UnfitInput]:
+        findings = [attempt(findings_of, sample) for sample in samples]
+        encoded = iter(self.encode_texts([one for one in findings if isinstance(one, str)]))
+        return [next(encoded) if isinstance(one, str) else one for one in findings]
+
+    def encode_texts(self, findings: Sequence[str]) -> list[Tensors]:
         raise NotImplementedError
 
     def part_read(self, findings: str) -> str:
@@ -44,5 +51,5 @@ class ReportClassifier(Classifier):
         findings = findings_of(sample)
         parts = sentences(self.part_read(findings))
         texts = [" ".join(parts[:index] + parts[index + 1 :]) for index in range(len(parts) + 1)]
-        logits = self.infer([self.encode_text(text) for text in texts])["logits"]
+        logits = self.infer(self.encode_texts(texts))["logits"]
         return sentences(findings)[: len(parts)], logits[-1] - logits[:-1]

@@ -1,6 +1,5 @@
 """A linear model over several views of the whole findings. Nothing is trained by gradient, so it fits in seconds."""
 
-import functools
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,7 +20,7 @@ from pacs_models.schema import Schema
 from pacs_models.tasks import Task
 from pacs_models.text.sections import sentences
 
-REMEMBERED = 2048  # reports whose readings are kept, for the next fold or for their evidence
+REMEMBERED = 50_000  # sentences whose readings are kept in training, for the next fold
 
 
 class LinearOptions(Schema):
@@ -42,7 +41,8 @@ class ReportLinear(ReportClassifier):
         }
         self.head = nn.ModuleDict(self.views)
         self.register_buffer("bias", torch.zeros(len(tasks)))
-        self.readings = functools.lru_cache(REMEMBERED)(self._read)
+        self.known: dict[str, tuple[Any, ...]] = {}  # each view's reading of a sentence
+        self.room = REMEMBERED
 
     def _embeddings(self, folder: Path | None) -> Embeddings:
         from pacs_models.networks.pretrained import text_encoder
@@ -51,35 +51,40 @@ class ReportLinear(ReportClassifier):
         speed_up(encoder.bfloat16().float())  # Rounded now as it will be when stored.
         return Embeddings(len(self.tasks), encoder, tokenizer)
 
-    def _read(self, findings: str) -> dict[str, list[Any]]:
-        parts = sentences(findings)
-        return {name: view.read(parts) for name, view in self.views.items()}
+    def _read(self, reports: Sequence[Sequence[str]]) -> list[list[tuple[Any, ...]]]:
+        """A sentence is read once, however many reports hold it. The last ones read stay known, for their evidence."""
+        known, wanted = self.known, dict.fromkeys(sentence for report in reports for sentence in report)
+        if new := [sentence for sentence in wanted if sentence not in known]:
+            read = zip(*(view.read(new) for view in self.views.values()), strict=True)
+            known = known | dict(zip(new, read, strict=True))
+            self.known = known if len(known) <= self.room else {sentence: known[sentence] for sentence in wanted}
+        return [[known[sentence] for sentence in report] for report in reports]
 
-    def _pool(self, readings: dict[str, list[Any]], without: int | None = None) -> Tensors:
+    def _pool(self, readings: Sequence[tuple[Any, ...]]) -> Tensors:
         encoded = {}
-        for name, view in self.views.items():
-            kept = [reading for index, reading in enumerate(readings[name]) if index != without]
-            encoded[f"{name} columns"], encoded[f"{name} values"] = view.pool(kept)
+        for index, (name, view) in enumerate(self.views.items()):
+            encoded[f"{name} columns"], encoded[f"{name} values"] = view.pool([each[index] for each in readings])
         return encoded
 
-    def encode_text(self, findings: str) -> Tensors:
-        return self._pool(self.readings(findings))
+    def encode_texts(self, findings: Sequence[str]) -> list[Tensors]:
+        return [self._pool(readings) for readings in self._read([sentences(one) for one in findings])]
 
     def forward(self, batch: Tensors) -> Tensors:
         parts = [view(batch[f"{name} columns"], batch[f"{name} values"]) for name, view in self.views.items()]
         return {"logits": torch.stack(parts).sum(0) + self.bias}
 
     def sentence_weights(self, sample: Sample) -> tuple[list[str], Tensor]:
-        findings = findings_of(sample)
-        parts = sentences(findings)
-        readings = self.readings(findings)
-        logits = self.infer([self._pool(readings, index) for index in range(len(parts) + 1)])["logits"]
+        parts = sentences(findings_of(sample))
+        [read] = self._read([parts])
+        logits = self.infer([self._pool(read[:index] + read[index + 1 :]) for index in range(len(parts) + 1)])["logits"]
         return parts, logits[-1] - logits[:-1]
 
     def fit(self, examples: Sequence[Example]) -> Tensor:
         from pacs_models.networks.stacking import fit_stack
 
-        encoded = [self.encode(example.sample()) for example in examples]
+        findings = [findings_of(example.sample()) for example in examples]
+        starts = range(0, len(findings), self.at_once)
+        encoded = [one for start in starts for one in self.encode_texts(findings[start : start + self.at_once])]
         device = self.device
         self.cpu()
         matrices = []
@@ -116,4 +121,4 @@ class ReportLinear(ReportClassifier):
             save_text_encoder(view.encoder, view.tokenizer, folder / "encoder")
 
     def for_inference(self) -> None:
-        self.readings = functools.lru_cache(1)(self._read)
+        self.room = 0

@@ -101,7 +101,10 @@ class ReportLlm(ReportClassifier):
     def part_read(self, findings: str) -> str:
         return first_tokens(self.tokenizer, findings, self.options.max_tokens)
 
-    def encode_text(self, findings: str) -> Tensors:
+    def encode_texts(self, findings: Sequence[str]) -> list[Tensors]:
+        return [self._prompts(one) for one in findings]
+
+    def _prompts(self, findings: str) -> Tensors:
         # A report that spells one of the chat's control tokens stays text.
         report = self._tokens(findings, split_special_tokens=True)[: self.options.max_tokens]
         prompts = [torch.tensor(before + report + after) for before, after in self.frames]

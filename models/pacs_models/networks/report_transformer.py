@@ -1,11 +1,10 @@
 """A BERT-like encoder with a linear head, fine-tuned whole."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
-import torch
 from pydantic import Field
 from torch import nn
 from transformers import BertConfig, BertModel
@@ -13,11 +12,13 @@ from transformers import BertConfig, BertModel
 from pacs_models.networks.base import Tensors
 from pacs_models.networks.classifier import ClassifierOptions
 from pacs_models.networks.fast_linear import speed_up
+from pacs_models.networks.padding import by_padded_length, padded
 from pacs_models.networks.pretrained import first_tokens, save_text_encoder, text_encoder
 from pacs_models.networks.report import WORD, ReportClassifier
 from pacs_models.tasks import Task
 
 BUCKETS = 8192
+GPU_BATCH = 64
 
 
 class TransformerOptions(ClassifierOptions):
@@ -43,13 +44,18 @@ class ReportTransformer(ReportClassifier):
         unread = next(islice(WORD.finditer(findings), self.options.max_tokens - 1, None), None)
         return findings[: unread.start()] if unread else findings
 
-    def encode_text(self, findings: str) -> Tensors:
-        if self.tokenizer:
-            tokens = self.tokenizer(findings, truncation=True, max_length=self.options.max_tokens)["input_ids"]
+    def encode_texts(self, findings: Sequence[str]) -> list[Tensors]:
+        longest = self.options.max_tokens
+        if self.tokenizer and findings:
+            texts = self.tokenizer(list(findings), truncation=True, max_length=longest)["input_ids"]
         else:  # Hashing needs no vocabulary, which could hold a name.
-            words = WORD.findall(findings.lower())[: self.options.max_tokens - 1]
-            tokens = [1, *(2 + zlib.crc32(word.encode()) % (BUCKETS - 2) for word in words)]
-        return {"tokens": torch.tensor(tokens), "attended": torch.ones(len(tokens), dtype=torch.long)}
+            words = (WORD.findall(one.lower())[: longest - 1] for one in findings)
+            texts = [[1, *(2 + zlib.crc32(word.encode()) % (BUCKETS - 2) for word in one)] for one in words]
+        return [{"tokens": tokens[0], "attended": attended[0]} for tokens, attended in (padded([one]) for one in texts)]
+
+    def batches(self, encoded: Sequence[Tensors]) -> Iterable[Sequence[int]]:
+        size = self.batch_size if self.device.type == "cpu" else GPU_BATCH
+        return by_padded_length([len(one["tokens"]) for one in encoded], size)
 
     def forward(self, batch: Tensors) -> Tensors:
         states = self.encoder(input_ids=batch["tokens"], attention_mask=batch["attended"]).last_hidden_state

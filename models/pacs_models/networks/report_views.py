@@ -12,6 +12,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 
+from pacs_models.networks.padding import by_padded_length, padded
 from pacs_models.networks.report import WORD
 from pacs_models.networks.report_quantities import QUANTITIES, quantities
 from pacs_models.text.concepts import extract
@@ -130,7 +131,7 @@ class Embeddings(View):
     """The mean of a frozen encoder's sentence vectors."""
 
     TOKENS = 128
-    BATCH = 6  # sentences of like length, so that little is padding
+    BATCH = 64
 
     def __init__(self, tasks: int, encoder: Any, tokenizer: Any) -> None:
         super().__init__(encoder.config.hidden_size, tasks)
@@ -138,15 +139,13 @@ class Embeddings(View):
 
     @torch.no_grad()
     def read(self, sentences: Sequence[str]) -> list[Tensor]:
-        vectors: dict[str, Tensor] = {}
-        ordered = sorted(dict.fromkeys(sentences), key=len)
-        for start in range(0, len(ordered), self.BATCH):
-            group = ordered[start : start + self.BATCH]
-            batch = self.tokenizer(group, padding=True, truncation=True, max_length=self.TOKENS, return_tensors="pt")
-            states = self.encoder(**batch.to(self.scale.device)).last_hidden_state.float()
-            summed = (states * batch["attention_mask"][..., None]).sum(1)
-            vectors |= zip(group, nn.functional.normalize(summed).cpu(), strict=True)
-        return [vectors[sentence] for sentence in sentences]
+        vectors: dict[int, Tensor] = {}
+        tokens = self.tokenizer(list(sentences), truncation=True, max_length=self.TOKENS)["input_ids"]
+        for group in by_padded_length(list(map(len, tokens)), self.BATCH):
+            ids, attended = (part.to(self.scale.device) for part in padded([tokens[index] for index in group]))
+            states = self.encoder(input_ids=ids, attention_mask=attended).last_hidden_state.float()
+            vectors |= zip(group, nn.functional.normalize((states * attended[..., None]).sum(1)).cpu(), strict=True)
+        return [vectors[index] for index in range(len(sentences))]
 
     def pool(self, readings: Sequence[Tensor]) -> Features:
         mean = torch.stack(list(readings)).mean(0) if readings else torch.zeros(0)
