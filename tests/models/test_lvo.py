@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
@@ -9,6 +10,7 @@ from pacs_models.imaging.files import read_image
 from pacs_models.imaging.grid import Grid
 from pacs_models.model import load_model
 from pacs_models.networks import fused_resnet
+from pacs_models.networks.folded_stem import folded_convolution
 from pacs_models.phantoms.canvas import Canvas, Pose
 from pacs_models.phantoms.cohort import write_cohort
 from pacs_models.phantoms.cta import cta_phantom
@@ -26,6 +28,12 @@ from tests.support.validators import sr_text
 def samples():
     dataset = read_dataset(cohort("cta", 40))
     return [dataset.sample(row, ["cta"]) for row in dataset.rows[:12]]
+
+
+@pytest.fixture(scope="module")
+def normal():
+    dataset = read_dataset(cohort("cta", 40))
+    return dataset.sample(next(row for row in dataset.rows if row.cells["lvo"] == "0"), ["cta"])
 
 
 @pytest.fixture(scope="module")
@@ -65,10 +73,29 @@ def test_mirrored_head_has_the_same_probability_and_the_other_side(rough, sample
     torch.testing.assert_close(turned, {"logits": straight["logits"], "side": -straight["side"]}, atol=1e-3, rtol=0)
 
 
-def test_side_named_is_the_one_with_less_contrast(rough, samples):
-    voxels = samples[0].images.volumes["cta"].copy()
+def test_side_named_is_the_one_with_less_contrast(rough, normal):
+    voxels = normal.images.volumes["cta"].copy()
     voxels[len(voxels) // 2 + 1 :] = voxels[len(voxels) // 2 + 1 :].clip(max=40)  # x grows towards the patient's right.
-    assert outputs(load_model(rough), [with_voxels(samples[0], voxels)])["side"] > 0
+    assert outputs(load_model(rough), [with_voxels(normal, voxels)])["side"] > 0
+
+
+def test_head_with_no_contrast_in_either_sylvian_fissure_is_called_occluded_on_no_one_side(rough, normal):
+    voxels = normal.images.volumes["cta"].copy()
+    voxels = np.maximum(voxels, voxels[::-1])
+    lateral = abs(np.arange(len(voxels)) - (len(voxels) - 1) / 2) * normal.images.grid.spacing > 20
+    starved = np.where(lateral[:, None, None], voxels.clip(max=40), voxels)
+    model = load_model(rough)
+    [filled], [occluded] = model.predict([with_voxels(normal, each) for each in (voxels, starved)])
+    assert (occluded.label, occluded.side) == ("occlusion", None) and occluded.probability > filled.probability + 0.2
+
+
+def test_stage_2_keeps_the_best_auc_whatever_the_loss(rough):
+    labels, network = torch.tensor([[0.0], [0], [1], [1], [np.nan]]), load_model(rough).network
+    ranked, surely_ranked, nearer = (
+        network.validation_score({"logits": torch.tensor(logits)[:, None], "labels": labels})
+        for logits in ([5.0, 6, 7, 8, 9], [-2.0, -1, 1, 2, 9], [-3.0, 0.1, 0, 3, 9])
+    )
+    assert 0 < surely_ranked < ranked < 1e-5 and nearer == pytest.approx(0.25)
 
 
 @pytest.mark.parametrize("shape", [(5, 6, 7), (1, 2, 3)])
@@ -77,8 +104,22 @@ def test_pooling_by_axes_is_max_pooling(shape):
     assert torch.equal(fused_resnet._max_pool(maps), torch.nn.functional.max_pool3d(maps, 3, 2, 1))
 
 
-def test_fused_network_gives_the_answers_of_monais_own(rough, samples, tmp_path):
-    plain, fast = (load_model(tiny_image_model(tmp_path, "lvo"), fast=fast) for fast in (False, True))
+@pytest.mark.parametrize(("channels", "shape"), [(1, (9, 10, 11)), (3, (4, 1, 6))])
+def test_folded_stem_is_the_strided_convolution(channels, shape):
+    image, weight = torch.randn(2, channels, *shape).double(), torch.randn(5, channels, 7, 7, 7).double()
+    torch.testing.assert_close(folded_convolution(image, weight), torch.conv3d(image, weight, stride=2, padding=3))
+
+
+@pytest.fixture
+def on_cpu(rough, tmp_path, monkeypatch):
+    """A model folder, which will be loaded as on a machine with no GPU."""
+    folder = tiny_image_model(tmp_path, "lvo")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    return folder
+
+
+def test_fused_network_gives_the_answers_of_monais_own(rough, samples, on_cpu):
+    plain, fast = (load_model(on_cpu, fast=fast) for fast in (False, True))
     images = torch.stack([plain.network.encode(sample)["image"] for sample in samples])
     eager = plain.network.head(plain.network.encoder.resnet(images)).detach()
     torch.testing.assert_close(outputs(fast, samples)["logits"], eager, atol=1e-4, rtol=0)
@@ -86,8 +127,8 @@ def test_fused_network_gives_the_answers_of_monais_own(rough, samples, tmp_path)
     torch.testing.assert_close(fast, plain, atol=1e-4, rtol=0)
 
 
-def test_bfloat16_is_used_only_where_the_cpu_has_it_and_never_decides_a_close_call(samples, tmp_path, monkeypatch):
-    folder = tiny_image_model(tmp_path, "lvo")
+def test_bfloat16_is_used_only_where_the_cpu_has_it_and_never_decides_a_close_call(samples, on_cpu, monkeypatch):
+    folder = on_cpu
     monkeypatch.setattr(fused_resnet, "LARGE", 0)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {})
     exact = outputs(load_model(folder), samples[:1])["logits"]
@@ -120,13 +161,17 @@ def test_real_tree_is_called_occluded_with_its_m1_cut_and_not_after_a_sham_cut(t
 
 
 @pytest.mark.acceptance
-@pytest.mark.parametrize("vessel", ["basilar", "both"])
-def test_result_for_a_basilar_or_bilateral_occlusion_does_not_reassure(trained, vessel, tmp_path):
-    tree = RealTree.read(data("nifti/cta/vessel-labels/topcow_ct_002.nii.gz"))
-    blood = tree.cut_basilar() if vessel == "basilar" else tree.cut_m1("left", "right")
+def test_result_for_a_basilar_occlusion_does_not_reassure(trained, tmp_path):
+    blood = RealTree.read(data("nifti/cta/vessel-labels/topcow_ct_002.nii.gz")).cut_basilar()
     finding, text = result(trained, in_head(blood, 0, Canvas.scanner(1.5, Pose())), tmp_path)
-    assert not finding.abstained and "no occlusion" not in text.lower()
-    assert "Not assessed: basilar" in text and "on both sides may be missed" in text
+    assert not finding.abstained and "no occlusion" not in text.lower() and "Not assessed: basilar" in text
+
+
+@pytest.mark.acceptance
+def test_real_tree_with_both_m1_cut_is_called_occluded_and_no_side_is_named(trained, tmp_path):
+    blood = RealTree.read(data("nifti/cta/vessel-labels/topcow_ct_002.nii.gz")).cut_m1("left", "right")
+    finding, text = result(trained, in_head(blood, 0, Canvas.scanner(1.5, Pose())), tmp_path)
+    assert (finding.label, finding.side) == ("occlusion", None) and "suspected occlusion" in text.lower()
 
 
 @pytest.mark.acceptance

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from pacs_models.errors import InputError
-from pacs_models.evaluation.metrics import auc
 from pacs_models.networks.base import Example, Tensors
+from pacs_models.networks.classifier import mean_auc
 from pacs_models.networks.paired import Contrastive, ContrastiveOptions, PairedNetwork, PairedOptions, Projection
 from pacs_models.pretraining.vocabulary import Vocabulary
 from pacs_models.tasks import Task
@@ -71,13 +70,8 @@ class ConceptClassifier(ConceptReader):
 
     def validation_score(self, outputs: Tensors) -> float:
         """One less the mean AUC, over the concepts that are both affirmed and denied."""
-        columns = zip(outputs["targets"].T, outputs["logits"].T, strict=True)
-        areas = [
-            auc(targets[~targets.isnan()].numpy(), logits[~targets.isnan()].numpy()) for targets, logits in columns
-        ]
-        if known := [area for area in areas if area is not None]:
-            return 1 - float(np.mean(known))
-        return float(masked_cross_entropy(**outputs))
+        area = mean_auc(outputs["logits"], outputs["targets"])
+        return float(masked_cross_entropy(**outputs)) if area is None else 1 - area
 
 
 class ClipConceptOptions(ConceptOptions, ContrastiveOptions):

@@ -11,23 +11,29 @@ from torch import Tensor, nn
 from torch.nn.functional import conv3d
 from torch.nn.utils import fuse_conv_bn_eval
 
+from pacs_models.networks.fast_linear import has_bfloat16
+
 LARGE = 1_000_000  # voxels; a smaller input takes too little time to be worth any rounding
 _precision = ContextVar("precision", default=torch.float32)  # Threads may share one model.
 
 
-def _has_bfloat16() -> bool:
-    """Where the CPU lacks the instructions, bfloat16 is emulated and far slower than float32."""
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+@contextmanager
+def in_bfloat16() -> Iterator[None]:
+    """For every FusedResNet that this thread calls."""
+    token = _precision.set(torch.bfloat16)
+    try:
+        yield
+    finally:
+        _precision.reset(token)
 
 
 def bfloat16_pays(shape: Sequence[int]) -> bool:
-    return math.prod(shape) >= LARGE and _has_bfloat16()
+    return math.prod(shape) >= LARGE and has_bfloat16()
 
 
 def cpu_bfloat16(device: torch.device) -> torch.autocast:
     """For training on a CPU. On a GPU the loop sets the precision."""
-    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and _has_bfloat16())
+    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and has_bfloat16())
 
 
 class _Convolution(nn.Module):
@@ -80,14 +86,6 @@ class FusedResNet(nn.Module):
         self.stem, self.pools = _Convolution(resnet.conv1, resnet.bn1), not resnet.no_max_pool
         stages = (resnet.layer1, resnet.layer2, resnet.layer3, resnet.layer4)
         self.blocks = nn.Sequential(*(_Block(block) for stage in stages for block in stage))
-
-    @contextmanager
-    def in_bfloat16(self) -> Iterator[None]:
-        token = _precision.set(torch.bfloat16)
-        try:
-            yield
-        finally:
-            _precision.reset(token)
 
     @torch.no_grad()
     def forward(self, image: Tensor) -> Tensor:

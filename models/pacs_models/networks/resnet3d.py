@@ -10,7 +10,8 @@ from torch import Tensor, nn
 import pacs_models.cuda_runtime  # noqa: F401
 from pacs_models.card import read_card
 from pacs_models.networks.base import Tensors
-from pacs_models.networks.fused_resnet import FusedResNet, bfloat16_pays
+from pacs_models.networks.folded_stem import folded_convolution
+from pacs_models.networks.fused_resnet import FusedResNet, bfloat16_pays, in_bfloat16
 from pacs_models.networks.whole_brain import Encoder, EncoderOptions, WholeBrainClassifier
 
 CLOSE_CALL = 0.1  # in logits: several times what rounding to bfloat16 moves one
@@ -46,7 +47,9 @@ class ResNetEncoder(Encoder):
         net = self.resnet
         if isinstance(net, FusedResNet):
             return net.forward(image)
-        maps = net.act(net.bn1(net.conv1(image).contiguous(memory_format=torch.channels_last_3d)))
+        folds = image.is_cuda and torch.is_autocast_enabled("cuda") and net.conv1.kernel_size == (7, 7, 7)
+        maps = folded_convolution(image, net.conv1.weight) if folds else net.conv1(image)
+        maps = net.act(net.bn1(maps.contiguous(memory_format=torch.channels_last_3d)))
         maps = net.layer4(net.layer3(net.layer2(net.layer1(maps if net.no_max_pool else net.maxpool(maps)))))
         return torch.as_tensor(maps)
 
@@ -64,18 +67,11 @@ class ResNet3d(WholeBrainClassifier):
     def infer(self, encoded: Sequence[Tensors]) -> Tensors:
         """A close call is worked out again at full precision, so that no class or side depends on the CPU."""
         if self.cuts is not None:
-            with torch.no_grad():
-                features = [self._rounded_features(one["image"][None]) for one in encoded]
-                outputs = self.answer(torch.cat(features))
+            with in_bfloat16():
+                outputs = super().infer(encoded)
             clear = (outputs["logits"] - self.cuts).abs() > CLOSE_CALL
             if "side" in outputs:  # Only a positive answer names a side.
                 clear &= (outputs["logits"] < self.cuts) | (outputs["side"].abs()[:, None] > CLOSE_CALL)
             if clear.all():
                 return outputs
         return super().infer(encoded)
-
-    def _rounded_features(self, image: Tensor) -> Tensor:
-        resnet = self.encoder.resnet
-        assert isinstance(resnet, FusedResNet)
-        with resnet.in_bfloat16():
-            return torch.as_tensor(self.encoder(image))

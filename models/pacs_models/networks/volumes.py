@@ -40,8 +40,8 @@ def resample(volume: Tensor, spacing: float, to_shape: tuple[int, ...], to_spaci
         if spacing == to_spacing and have >= size and (have - size) % 2 == 0:
             volume = volume.narrow(axis, (have - size) // 2, size)
             continue
-        source = (torch.arange(have) - (have - 1) / 2) * spacing
-        target = (torch.arange(size) - (size - 1) / 2) * to_spacing
+        source = (torch.arange(have, device=volume.device) - (have - 1) / 2) * spacing
+        target = (torch.arange(size, device=volume.device) - (size - 1) / 2) * to_spacing
         weights = (1 - (source[:, None] - target).abs() / max(spacing, to_spacing)).clamp(min=0)
         volume = (volume.movedim(axis, -1) @ (weights / weights.sum(0).clamp(min=1))).movedim(-1, axis)
     return volume.contiguous()

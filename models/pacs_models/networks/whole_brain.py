@@ -6,10 +6,10 @@ from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
-from torch import Tensor, nn
+from torch import nn
 
 from pacs_models.networks.base import Tensors
-from pacs_models.networks.classifier import Classifier, ClassifierOptions
+from pacs_models.networks.classifier import Classifier, ClassifierOptions, mean_auc
 from pacs_models.networks.contrast_dropout import DropoutOptions, drop_contrasts
 from pacs_models.networks.volumes import encode_volumes
 from pacs_models.sample import Sample
@@ -52,9 +52,6 @@ class WholeBrainClassifier(Classifier):
     def make_head(self) -> nn.Module:
         return nn.Linear(self.encoder.features, len(self.tasks))
 
-    def answer(self, features: Tensor) -> Tensors:
-        return {"logits": self.head(features)}
-
     def encode(self, sample: Sample) -> Tensors:
         return {"image": encode_volumes(sample.images, self.options)}
 
@@ -64,4 +61,9 @@ class WholeBrainClassifier(Classifier):
         return encoded | {"image": image.flip(1) if flip else image}
 
     def forward(self, batch: Tensors) -> Tensors:
-        return self.answer(self.encoder(batch["image"]))
+        return {"logits": self.head(self.encoder(batch["image"]))}
+
+    def validation_score(self, outputs: Tensors) -> float:
+        """One less the AUC, as in the CTA paper. The loss breaks ties, and stands in where the rows hold one class."""
+        area, loss = mean_auc(outputs["logits"], outputs["labels"]), super().validation_score(outputs)
+        return loss if area is None else 1 - area + 1e-7 * loss
