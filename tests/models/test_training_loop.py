@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from scipy.special import expit
 from pacs_models.errors import InputError
 from pacs_models.recipes import TrainingSettings
 from pacs_models.tasks import load_task
-from pacs_models.training import batches
+from pacs_models.training import kept
+from pacs_models.training.batches import Encoded
 from pacs_models.training.calibration import calibrate
 from pacs_models.training.loop import rate_factor
 from tests.support import line_fitting
@@ -31,7 +33,7 @@ class Noisy(Line):
         if self.batches == self.lasts:
             raise KeyboardInterrupt
         self.batches += 1
-        return (self.errors(batch) * torch.rand(len(batch["x"]))).mean()
+        return (self.errors(batch) * torch.rand(len(batch["x"]), device=self.device)).mean()
 
 
 @pytest.mark.parametrize("optimiser", ["adam", "sgd"])
@@ -83,11 +85,27 @@ def test_diverging_run_stops_with_advice(tmp_path):
         fit(Line(), tmp_path, learning_rate=1e9)
 
 
-def test_examples_past_the_memory_budget_stream(monkeypatch):
-    monkeypatch.setattr(batches, "KEPT_BYTES", 12)
-    encoded = batches.Encoded(Line(), range(10), seed=0, workers=0)
-    assert [encoded[index, None]["x"].item() for index in range(10)] == pytest.approx(np.arange(10) / 10)
-    assert len(encoded.kept) == 3
+def test_examples_past_the_memory_budget_are_kept_in_half_of_the_free_disk(monkeypatch):
+    monkeypatch.setattr(kept, "IN_MEMORY", 12)
+    monkeypatch.setattr(kept.shutil, "disk_usage", lambda _: SimpleNamespace(free=40 - 4 * len(encoded.kept.on_disk)))
+    encoded = Encoded(Line(), range(10), seed=0, workers=0)
+    for _ in range(2):
+        assert [encoded[index, None]["x"].item() for index in range(10)] == pytest.approx(np.arange(10) / 10)
+    assert (len(encoded.kept.in_memory), len(encoded.kept.on_disk)) == (3, 5)
+
+
+def test_tensors_of_any_kind_come_back_from_disk_as_they_were(monkeypatch):
+    monkeypatch.setattr(kept, "IN_MEMORY", 0)
+    store, turned = kept.Kept(), torch.randn(2, 3, 4).movedim(2, 0)
+    encoded = {"turned": turned, "mask": turned > 0, "labels": torch.tensor(()), "one": torch.tensor(7)}
+    store.put(0, encoded | {"strided": torch.arange(6.0)[::2]})
+    torch.testing.assert_close(store.get(0), encoded | {"strided": torch.tensor([0.0, 2, 4])}, rtol=0, atol=0)
+
+
+def test_workers_change_nothing_in_the_result(tmp_path):
+    alone, helped = Noisy(), Noisy()
+    assert fit(alone, tmp_path / "alone", workers=0) == fit(helped, tmp_path / "helped", workers=3)
+    assert alone.layer.weight.item() == helped.layer.weight.item()
 
 
 def test_cosine_schedule_warms_up_then_falls():

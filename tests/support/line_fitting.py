@@ -35,7 +35,8 @@ class Line(Network):
 
 def fit(network, folder, **settings):
     """Returns the validation score."""
-    settings = TrainingSettings(**{"epochs": 3, "batch_size": 4, "optimiser": "sgd", "learning_rate": 0.05} | settings)
+    usual = {"epochs": 3, "batch_size": 4, "optimiser": "sgd", "learning_rate": 0.05, "mixed_precision": False}
+    settings = TrainingSettings(**usual | settings)
     loop = Loop(network, settings, make_accelerator(settings), seed=0)
     return loop.fit(range(16), range(16, 21), folder / "checkpoint.safetensors", "run", Console(quiet=True))
 

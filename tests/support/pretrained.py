@@ -10,11 +10,13 @@ from tests.support.models import cohort
 CHAT = "{% for message in messages %}<s> {{ message.content }} </s>{% endfor %}<s>\n"
 
 
-def _tokenizer(**options):
+def _tokenizer(more_texts=(), **options):
     tokenizer = Tokenizer(models.WordLevel(unk_token="<unk>"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     texts = [row["text"] for row in read_table(cohort("reports", 240)).rows] + ["mutant wildtype high low IDH WHO"]
-    tokenizer.train_from_iterator(texts, trainers.WordLevelTrainer(special_tokens=["<pad>", "<unk>", "<s>", "</s>"]))
+    tokenizer.train_from_iterator(
+        [*texts, *more_texts], trainers.WordLevelTrainer(special_tokens=["<pad>", "<unk>", "<s>", "</s>"])
+    )
     tokenizer.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 2)])
     special = {"pad_token": "<pad>", "unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
     return PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special, **options)

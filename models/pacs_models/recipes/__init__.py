@@ -30,7 +30,7 @@ class TrainingSettings(Schema):
     patience: int | None = Field(None, ge=1)  # validations without a gain, after which training ends
     keep: Literal["best", "last"] = "best"
     mixed_precision: bool = True  # on a GPU
-    workers: int | None = Field(None, ge=0)  # processes that read samples; by default 4 for images on a GPU
+    workers: int | None = Field(None, ge=0)  # threads that read samples; by default for images on a GPU alone
     checkpoint_seconds: float = Field(60, ge=0)
 
 

@@ -1,26 +1,27 @@
 """Batches that follow from the seed and the step alone, so that a resumed run sees what the first would have."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, Dataset
 
 from pacs_models.errors import InputError, UnfitInput
 from pacs_models.networks.base import Example, Network, Tensors
-
-KEPT_BYTES = 512 * 2**20  # of encoded examples; the rest stream from disk in every epoch
+from pacs_models.training.kept import Kept
 
 Key = tuple[int, int | None]  # an example's index, and the epoch if it is to be augmented
 
 
-class Encoded(Dataset[Tensors]):
+class Encoded:
+    """Workers are threads. DataLoader's processes would each keep their own examples, and copy every batch twice."""
+
     def __init__(self, network: Network, examples: Sequence[Example], seed: int, workers: int) -> None:
         self.network, self.examples, self.seed, self.workers = network, examples, seed, workers
-        self.kept: dict[int, Tensors] = {}
-        self.room = KEPT_BYTES // max(workers, 1)
+        self.kept = Kept()
 
     def __len__(self) -> int:
         return len(self.examples)
@@ -32,23 +33,37 @@ class Encoded(Dataset[Tensors]):
                 encoded = self.network.encode_example(self.examples[index])
             except UnfitInput as error:
                 raise InputError(f"Row {self.examples[index].row.number}: {error}") from error
-            self.room -= sum(tensor.nbytes for tensor in encoded.values())
-            if self.room >= 0:
-                self.kept[index] = encoded
+            self.kept.put(index, encoded)
         if epoch is None:
             return encoded
         return self.network.augment(encoded, np.random.default_rng([self.seed, epoch, index]))
 
-    def batches(self, keys: Iterable[list[Key]]) -> Iterator[Tensors]:
-        loader = DataLoader(
-            self,
-            batch_sampler=keys,
-            collate_fn=self.network.collate,
-            num_workers=self.workers,
-            pin_memory=torch.cuda.is_available(),
-            generator=torch.Generator(),  # Leaves the global random state alone.
-        )
-        return map(self.network.to_device, loader)
+    def batches(self, keys: Iterable[list[Key]]) -> Generator[Tensors, None, None]:
+        network = self.network
+        if not self.workers:
+            yield from (network.to_device(network.collate([self[key] for key in batch])) for batch in keys)
+            return
+        self[0, None]  # A tokenizer sets itself up on its first call, which is not safe among threads.
+        pool = ThreadPoolExecutor(self.workers, initializer=torch.set_num_threads, initargs=(1,))
+        ahead: deque[list[Future[Tensors]]] = deque()
+        threads = torch.get_num_threads()
+        try:
+            for batch in keys:
+                ahead.append([pool.submit(self._pinned, key) for key in batch])
+                if (len(ahead) - 1) * len(batch) >= 2 * self.workers:
+                    yield self._joined(ahead.popleft())
+            while ahead:
+                yield self._joined(ahead.popleft())
+        finally:
+            pool.shutdown(cancel_futures=True)
+            torch.set_num_threads(threads)  # Threads that start later take the last value set.
+
+    def _pinned(self, key: Key) -> Tensors:
+        encoded = self[key]
+        return {name: tensor.pin_memory() for name, tensor in encoded.items()} if torch.cuda.is_available() else encoded
+
+    def _joined(self, batch: list[Future[Tensors]]) -> Tensors:
+        return self.network.collate([self.network.to_device(future.result()) for future in batch])
 
 
 @dataclass(frozen=True)

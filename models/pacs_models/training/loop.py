@@ -1,13 +1,15 @@
 """The training loop, the same for every network and any number of processes."""
 
 import math
+import os
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, AutocastKwargs
 from rich.console import Console
 from rich.progress import Progress
 from torch import nn
@@ -20,14 +22,15 @@ from pacs_models.training.batches import Encoded, Key, Plan
 from pacs_models.training.checkpoint import Position, changing_state, read_position, restore, write_checkpoint
 
 SAVING_SHARE = 0.03  # Every epoch ends in a checkpoint, unless they would take more of the time than this.
+MOST_WORKERS = 12
 
 
 def make_accelerator(settings: TrainingSettings) -> Accelerator:
-    gpu = torch.cuda.is_available()
-    half = "no"
-    if gpu and settings.mixed_precision:
-        half = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return Accelerator(cpu=not gpu, mixed_precision=half)
+    """A process can name one precision only, so a recipe that wants none switches autocast off."""
+    if not torch.cuda.is_available():
+        return Accelerator(cpu=True, mixed_precision="no")
+    half = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    return Accelerator(mixed_precision=half, kwargs_handlers=[AutocastKwargs(enabled=settings.mixed_precision)])
 
 
 def rate_factor(settings: TrainingSettings, step: int, steps: int) -> float:
@@ -46,8 +49,9 @@ class Loop:
     def __init__(self, network: Network, settings: TrainingSettings, accelerator: Accelerator, seed: int) -> None:
         self.network, self.settings, self.accelerator, self.seed = network, settings, accelerator, seed
         network.to(accelerator.device)
-        reading_is_slowest = accelerator.device.type == "cuda" and network.roles
-        self.workers = (4 if reading_is_slowest else 0) if settings.workers is None else settings.workers
+        cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        workers = min(cores, MOST_WORKERS) if accelerator.device.type == "cuda" and network.roles else 0
+        self.workers = workers if settings.workers is None else settings.workers
 
     def fit(
         self, train: Sequence[Example], validation: Sequence[Example], checkpoint: Path, run: str, console: Console
@@ -73,10 +77,14 @@ class Loop:
         batches = self.encoded(train).batches(plan.keys(position.step, steps))
         held_out = self.encoded(validation)
         losses, saved_at, saving_took = [], time.monotonic(), 0.0
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        with closing(batches), Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
             bar = progress.add_task("Training", total=steps, completed=position.step)
             while position.step < steps and position.stale < (settings.patience or math.inf):
-                losses.append(self._step(batches, phases, optimisers, position.step, steps))
+                try:
+                    losses.append(self._step(batches, phases, optimisers, position.step, steps))
+                except torch.OutOfMemoryError as error:
+                    advice = "Lower training.batch_size, and raise training.accumulation to match."
+                    raise InputError(f"The GPU has too little free memory. {advice}") from error
                 position.step += 1
                 progress.advance(bar)
                 epoch, within = divmod(position.step, plan.steps_per_epoch)
@@ -110,14 +118,14 @@ class Loop:
         return Encoded(self.network, examples, self.seed, self.workers)
 
     @torch.no_grad()
-    def outputs(self, examples: Encoded) -> Tensors:
+    def outputs(self, examples: Encoded, *, as_served: bool = False) -> Tensors:
         """The network's validation outputs for all examples, in order, on every process."""
         accelerator = self.accelerator
         self.network.eval()
         share = math.ceil(len(examples) / accelerator.num_processes)
         mine: list[Key] = [((accelerator.process_index * share + at) % len(examples), None) for at in range(share)]
         size = max(self.settings.batch_size // accelerator.num_processes, 1)
-        with accelerator.autocast():
+        with self.network.in_float32() if as_served else accelerator.autocast():
             batches = examples.batches([mine[start : start + size] for start in range(0, share, size)])
             parts = [self.network.validation_outputs(batch) for batch in batches]
         joined = {key: torch.cat([part[key] for part in parts]) for key in parts[0]}

@@ -192,7 +192,7 @@ def _heads(
     def known(examples: Sequence[Example], logits: Tensor | None) -> list[tuple[Tensor, Tensor]]:
         labels = torch.tensor([example.labels for example in examples]).reshape(-1, len(tasks))
         if logits is None:
-            logits = loop.outputs(loop.encoded(examples))["logits"] if examples else labels
+            logits = loop.outputs(loop.encoded(examples), as_served=True)["logits"] if examples else labels
         return [(x[~y.isnan()].double(), y[~y.isnan()].double()) for x, y in zip(logits.T, labels.T, strict=True)]
 
     heads = []
