@@ -92,6 +92,8 @@ def fill(site, count):
     with site.records.write() as session:
         for statement in statements:
             session.execute(text(statement), values)
+    for failed in range(21, count, 1000):
+        site.archive.images(f"{UID}{failed}").mkdir(parents=True)
     if not site.records.is_sqlite:  # as autovacuum does on a site that has grown over years
         with site.records.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.execute(text("VACUUM ANALYZE"))
