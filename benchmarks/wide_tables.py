@@ -11,6 +11,7 @@ import json
 import random
 import re
 import tempfile
+from itertools import cycle, islice
 from pathlib import Path
 
 import openpyxl
@@ -59,7 +60,7 @@ def write_inputs(folder):
         write_table(folder / f"{count}.csv", rows(count, count, lambda case: case["text"]))
     for count in (10, 1):
         write_table(folder / f"long-{count}.csv", rows("long", count, long))
-    short = list(rows("sentence", 100_000, lambda case: case["first"]))
+    short = list(rows("sentence", 100_000, lambda case: f"{case['first'][:-1]} (series 1, image 111)."))
     write_table(folder / "sentences.csv", short)
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
@@ -69,7 +70,7 @@ def write_inputs(folder):
     lines = data("hl7/scout-bulk.jsonl").read_text().splitlines()
     messages = [text.strip() + "\r" for line in lines if (text := json.loads(line)["latin1"]).isascii()]
     for count in (1, 9000):
-        (folder / f"{count}.hl7").write_text("".join(draw.choices(messages, k=count)))
+        (folder / f"{count}.hl7").write_text("".join(islice(cycle(messages), count)))  # too far apart to be remembered
 
 
 def main():

@@ -37,12 +37,13 @@ def time_model(model: "Model", dataset: Dataset) -> Timing | None:
     for row in dataset.rows:
         with suppress(UnfitInput):
             sample = dataset.sample(row, model.roles)
-            predict = partial(model.predict, [sample], evidence=False)
-            if all(finding.abstained for finding in predict()[0]):  # This call also warms the model up.
+            if all(finding.abstained for finding in model.predict([sample], evidence=False)[0]):  # It also warms up.
                 continue
-            inference.append(_seconds(predict))
+            # A report that was just read is remembered, so each timed call gets it with other padding.
+            unread = replace(sample, text=sample.text and f"{sample.text} ")
+            inference.append(_seconds(partial(model.predict, [unread], evidence=False)))
             if card.source == "report":
-                preprocessing.append(_seconds(partial(classifier_text, row.text or "")))
+                preprocessing.append(_seconds(partial(classifier_text, f"{row.text}  ")))
             elif not row.on_grid:
                 with tempfile.TemporaryDirectory() as empty:
                     uncached = replace(dataset, rows=(row,), cache=Path(empty))
