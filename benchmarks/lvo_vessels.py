@@ -73,6 +73,7 @@ def main() -> None:
             print(f"\n{models[number].folder}: real trees in SYNTHETIC heads")
         called = [(finding, side) for finding, side in given if finding.label == "occlusion"]
         line = f"{variant:18} called occluded {len(called):2} of {len(given)}"
+        line += f", {sum(not finding.side for finding, _ in called):2} with no side"
         if variant != "whole":
             scores = [finding.probability for finding, _ in answers[number, "whole"] + given]
             line += f"   AUC against whole {auc([0] * len(given) + [1] * len(given), scores):.3f}"
