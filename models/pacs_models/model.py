@@ -73,7 +73,7 @@ class Model:
 
     def _in_batches(self, samples: Iterable[Sample | UnfitInput], evidence: bool) -> Iterator[list[Finding]]:
         waiting = iter(samples)
-        while batch := list(islice(waiting, self._classifier.at_once)):
+        while batch := list(islice(waiting, self.network.at_once)):
             gated = [self._gated(sample) for sample in batch]
             answers = iter(self._answers([sample for sample, refusals in gated if sample], evidence))
             for sample, refusals in gated:

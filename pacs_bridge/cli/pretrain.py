@@ -51,14 +51,12 @@ def zero_shot(
     cache: Cache = None,
 ) -> None:
     """Rank the volumes of a dataset by text prompts. For research: the scores are no probabilities."""
-    from pacs_models.errors import InputError
-    from pacs_models.tables import write_table
+    from pacs_models.tables import require_csv_name, write_table
     from pacs_models.tasks import load_task
 
     dataset = open_dataset(data, cache)
     labels = dataset.labels(load_task(task)) if task else None
-    if out.exists() and out.samefile(dataset.path):
-        raise InputError("--out is the dataset itself. Name another file.")
+    require_csv_name(out, dataset.path)
 
     from pacs_models.evaluation.metrics import auc
     from pacs_models.pretraining.scoring import Embedder
@@ -68,7 +66,7 @@ def zero_shot(
     write_table(out, [{"id": row.id, "score": score, "reason": reason} for row, (score, reason) in scored])
     typer.echo(f"Wrote {len(scored)} rows to {out}.")
     if labels:
-        seen = read_seen(model)
+        seen = read_seen(model).among(row.patient for row in dataset.rows)
         fresh = [
             (label, score)
             for (row, (score, _)), label in zip(scored, labels, strict=True)

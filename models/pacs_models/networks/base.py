@@ -47,6 +47,7 @@ class Network(nn.Module):
     Options: ClassVar[type[Schema]] = Schema  # the recipe's `network` section
     makes: Role | Literal["mask"] | None = None  # for other models to read
     needs_mask = False
+    at_once = 1  # samples that `Model.predict` encodes together, and so holds in memory
 
     def __init__(self, options: Any, tasks: Sequence[Task], folder: Path | None = None) -> None:
         """Given a folder, build from the files that `save` left there, download nothing, and expect weights next."""

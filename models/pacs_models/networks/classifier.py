@@ -44,7 +44,6 @@ class Classifier(Network):
     below for left, and zero for neither."""
 
     batch_size = 1  # in inference
-    at_once = 1  # samples that are encoded together, and so held in memory
     class_weight: Tensor  # [tasks, 2]
 
     def __init__(self, options: Any, tasks: Sequence[Task], folder: Path | None = None) -> None:

@@ -48,7 +48,7 @@ class LlmOptions(Schema):
 
 class ReportLlm(ReportClassifier):
     Options = LlmOptions
-    batch_size = 2
+    batch_size = 1  # Its prompts fill a batch, and padding in 16 bits would make an answer depend on its company.
     answers: Tensor  # [tasks, 2]: the deciding token of the negative and of the positive label
 
     def __init__(self, options: LlmOptions, tasks: Sequence[Task], folder: Path | None = None) -> None:

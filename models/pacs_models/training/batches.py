@@ -44,7 +44,7 @@ class Encoded:
             yield from (network.to_device(network.collate([self[key] for key in batch])) for batch in keys)
             return
         self[0, None]  # A tokenizer sets itself up on its first call, which is not safe among threads.
-        pool = ThreadPoolExecutor(self.workers, initializer=torch.set_num_threads, initargs=(1,))
+        pool = ThreadPoolExecutor(self.workers, initializer=self._start_worker)
         ahead: deque[list[Future[Tensors]]] = deque()
         threads = torch.get_num_threads()
         try:
@@ -57,6 +57,11 @@ class Encoded:
         finally:
             pool.shutdown(cancel_futures=True)
             torch.set_num_threads(threads)  # Threads that start later take the last value set.
+
+    def _start_worker(self) -> None:
+        torch.set_num_threads(1)
+        if self.network.device.type == "cuda":
+            torch.cuda.set_device(self.network.device)  # Or pinning would take memory on the first GPU.
 
     def _pinned(self, key: Key) -> Tensors:
         encoded = self[key]

@@ -74,7 +74,8 @@ def train(
         return [examples[row.id] for row in part if row.id in examples]
 
     training, validation = usable(splits.train), usable(splits.validation)
-    test = [example for example in usable(splits.test) if example.row.patient not in inherited]
+    seen = inherited.among(row.patient for row in splits.test)
+    test = usable([row for row in splits.test if row.patient not in seen])
     rows.require_both_classes(asked, training)
     if network.source == "report":
         rows.warn_of_stated_labels(asked, list(examples.values()))
