@@ -97,7 +97,7 @@ def main():
 
     def ants_fields(images, mask):
         with tempfile.TemporaryDirectory() as folder:
-            *paths, mask_path = (Path(folder) / f"{index}.nii" for index in range(len(images) + 1))
+            *paths, mask_path = (Path(folder) / f"{index}.nii.gz" for index in range(len(images) + 1))
             for path, voxels in zip([*paths, mask_path], [*images, mask], strict=True):
                 write_on_grid(path, voxels, WORK)
             peer.run(options.venv, "bias_fields", paths=paths, mask=mask_path)

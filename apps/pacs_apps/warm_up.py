@@ -11,13 +11,16 @@ from pacs_apps.results.capture import secondary_capture
 from pacs_apps.results.content import Content
 from pacs_apps.results.subject import subject_of
 from pacs_models.card import ModelCard
+from pacs_models.imaging import stripping
 from pacs_models.imaging.template import template
 
 
 def warm_up(cards: Iterable[ModelCard]) -> None:
-    """The SDK, highdicom's tables of the standard, the font and, for image models, the template."""
+    """The SDK, highdicom's tables of the standard, the font and what the models' preprocessing reads."""
     header = Dataset()
     header.StudyInstanceUID = generate_uid()
     secondary_capture(Content(subject_of(header), route="", version=1, time=datetime.now(), demo=False))
-    if any(card.source == "images" for card in cards):
+    if roles := {role for card in cards for role in card.roles}:
         template()
+    if roles - {"cta"}:
+        stripping.network()

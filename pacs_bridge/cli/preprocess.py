@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    import SimpleITK as sitk
-
     from pacs_apps.request import RoleRule
+    from pacs_models.imaging.grid import Preprocessed
     from pacs_models.roles import Role
 
 app = typer.Typer()
@@ -34,12 +33,11 @@ def preprocess(
         return
     from pacs_models.errors import UnfitInput
     from pacs_models.imaging import files, quality_picture
-    from pacs_models.imaging.preprocess import preprocess as to_grid
 
     roles, rules = [_role(name) for name in role or ()], [_rule(text) for text in use or ()]
     earlier = _earlier_output(source, out)
     try:
-        head = to_grid(_volumes(source, roles, rules, order))
+        head = _preprocessed(source, roles, rules, order)
     except UnfitInput as refusal:
         _remove(earlier)
         files.write_refusal(out, refusal)
@@ -62,20 +60,22 @@ def _write_native(source: Path, out: Path) -> None:
         typer.echo(outcome, err=not isinstance(outcome, Path))
 
 
-def _volumes(source: Path, roles: "list[Role]", rules: "list[RoleRule]", order: str) -> "dict[Role, sitk.Image]":
+def _preprocessed(source: Path, roles: "list[Role]", rules: "list[RoleRule]", order: str) -> "Preprocessed":
+    from pacs_apps.analysis.pixels import preprocess_series
     from pacs_apps.series import scan
-    from pacs_apps.volumes import study_volumes
+    from pacs_apps.volumes import chosen_series
     from pacs_models.errors import InputError, UnfitInput
     from pacs_models.imaging.files import read_native
+    from pacs_models.imaging.preprocess import preprocess as to_grid
     from pacs_models.roles import ROLES
 
     named = ((role, source / f"{role}{suffix}") for role in roles or ROLES for suffix in (".nii", ".nii.gz"))
     if paths := {role: path for role, path in named if path.is_file()}:
-        return read_native(paths)
+        return to_grid(read_native(paths))
     if any(source.glob("*.nii*")) and not scan(source):
         raise InputError(f"{source} holds no NIfTI file named for a role: {', '.join(roles or ROLES)}, then .nii.gz")
-    if volumes := study_volumes(source, roles or None, rules, order):
-        return volumes
+    if series := chosen_series(source, roles or None, rules, order):
+        return preprocess_series(series)
     raise UnfitInput(f"No series is a {', '.join(roles or ROLES)} of the head; `pacs-bridge inspect` says why for each")
 
 

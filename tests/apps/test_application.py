@@ -298,7 +298,7 @@ def test_packager_accepts_the_configuration():
 def test_warm_up_loads_the_template_but_not_transformers_which_can_still_be_imported():
     script = (
         "import sys; from types import SimpleNamespace; from pacs_apps.warm_up import template, warm_up;"
-        "warm_up([SimpleNamespace(source='images')]); assert template.cache_info().currsize;"
+        "warm_up([SimpleNamespace(roles=['t1'])]); assert template.cache_info().currsize;"
         "assert not any(name.startswith('transformers') for name in sys.modules); from transformers import BertModel"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

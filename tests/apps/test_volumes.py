@@ -320,6 +320,7 @@ def test_pixels_that_cannot_be_decoded_are_refused(tmp_path, syntax):
         build(series_of(tmp_path, images))
 
 
+@pytest.mark.filterwarnings("ignore:The end of the encapsulated")
 @pytest.mark.parametrize("fragments", [1, 3])
 def test_frames_of_a_lossless_jpeg_are_found_with_no_offset_table_and_a_cut_one_is_refused(tmp_path, fragments):
     image = enhanced(slices(voxels=NOISE))

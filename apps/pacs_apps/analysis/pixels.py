@@ -32,7 +32,7 @@ def build_volumes(readings: list[Reading]) -> Built:
     for role, series in _needed(readings).items():
         try:
             if role in _needed(readings):
-                built[role] = volumes.build(series, role, top_only=role == "cta")
+                built[role] = _build(series, role)
         except UnfitInput as error:
             readings = [reading.without(role, str(error)) for reading in readings]
     return Built(readings, built)
@@ -56,12 +56,21 @@ def preprocess_volumes(job: Job, built: Built) -> list[Prepared]:
     return [(reading, _share(reading, heads) if reading.open_heads else None) for reading in readings]
 
 
+def preprocess_series(series: dict[Role, Series]) -> Preprocessed:
+    """Both steps, with no model to excuse an unfit series."""
+    return _preprocessed(series, {role: _build(one, role) for role, one in series.items()})
+
+
+def _build(series: Series, role: Role) -> sitk.Image:
+    return volumes.build(series, role, top_only=role == "cta")
+
+
 def _needed(readings: list[Reading]) -> dict[Role, Series]:
     return {role: one for reading in readings if reading.open_heads for role, one in reading.series.items()}
 
 
 def _preprocessed(series: dict[Role, Series], built: dict[Role, sitk.Image]) -> Preprocessed:
-    if "cta" not in series:
+    if list(series) != ["cta"]:
         return preprocess({role: built[role] for role in ROLES if role in series})
     try:
         head = preprocess({"cta": built.pop("cta")})

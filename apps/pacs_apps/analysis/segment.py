@@ -16,7 +16,7 @@ from pacs_apps.series import Series
 from pacs_models.aids import NO_TUMOUR
 from pacs_models.errors import UnfitInput
 from pacs_models.finding import Finding
-from pacs_models.imaging.geometry import apply, pose_of
+from pacs_models.imaging.geometry import RAS_TO_LPS, apply, pose_of
 from pacs_models.imaging.grid import Preprocessed
 from pacs_models.roles import Role
 
@@ -53,7 +53,7 @@ def outline_on(series: Series, role: Role, images: Preprocessed, mask: NDArray[n
     """Each slice is sampled at its own place, so that tilt and uneven spacing do no harm."""
     stack = source_stack(series, role)
     shared = stack.acquisition
-    to_patient = np.diag([-1, -1, 1, 1]) @ pose_of(images.to_native[role]) @ images.grid.affine  # in LPS
+    to_patient = RAS_TO_LPS @ pose_of(images.to_native[role]) @ images.grid.affine
     to_voxel, [box] = np.linalg.inv(to_patient).astype(np.float64), ndimage.find_objects(mask.astype(np.uint8))
     low, high = np.array([(span.start - 1, span.stop) for span in box]).T
     pixels = np.indices((shared.rows, shared.columns)).reshape(2, -1).T * shared.pixel_spacing

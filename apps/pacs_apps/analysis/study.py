@@ -8,7 +8,7 @@ from pydicom import Dataset
 
 from pacs_apps.analysis.job import Job
 from pacs_apps.results.subject import age_of, subject_of
-from pacs_apps.series import Series, choose, require_one_study, scan
+from pacs_apps.series import Series, by_role, choose, require_one_study, scan
 from pacs_models.errors import InputError
 from pacs_models.roles import Role
 
@@ -29,7 +29,7 @@ def choose_series(job: Job) -> Study:
         return Study()
     subject, series = identify(job.study, job.request.patient_id)
     choices = choose(series, job.request.role_rules, job.request.order) if job.models_of("images") else []
-    return Study(subject, tuple(series), {one.role: one.series for one in choices if one.chosen and one.role})
+    return Study(subject, tuple(series), by_role(choices))
 
 
 def identify(folder: Path, patient_id: str = "") -> tuple[Dataset, list[Series]]:

@@ -37,6 +37,11 @@ def choose(series: Sequence[Series], rules: Sequence[RoleRule] = (), order: str 
     return [choices[one] for one in series]
 
 
+def by_role(choices: Sequence[Choice]) -> dict[Role, Series]:
+    """The chosen series of one study."""
+    return {choice.role: choice.series for choice in choices if choice.chosen and choice.role}
+
+
 def _among(rivals: list[Series], verdicts: dict[Series, Verdict], rules: Sequence[RoleRule]) -> dict[Series, Choice]:
     role = verdicts[rivals[0]].role
     if role is None:

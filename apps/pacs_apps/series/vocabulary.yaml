@@ -65,8 +65,6 @@ words:
     [ds]?adc(map)?, apparent diff\w*, average dc, avdc, cda, coeff\w* (apparent )?de diffusion, 表观[弥扩]散
   diffusion: >-
     [a-z]?dwi?, diff\w*, dti, trace\w?, resolve, mddw, b ?\d\d00, 弥散, 扩散
-  proton_density: >-
-    pdw?, dp, proton\w*, 质子
   gradient_echo: >-
     gre, f?gr, ffe, fl2 d, flash, eg, 梯度回波
   reformat: >-

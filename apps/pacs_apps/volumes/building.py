@@ -6,7 +6,7 @@ from pathlib import Path
 import SimpleITK as sitk
 
 from pacs_apps.request import RoleRule
-from pacs_apps.series import Series, choose, require_one_study, scan
+from pacs_apps.series import Series, by_role, choose, require_one_study, scan
 from pacs_apps.series.fitness import defect
 from pacs_apps.series.weighting import stack_for
 from pacs_apps.volumes.geometry import place
@@ -38,14 +38,16 @@ def series_in(folder: Path) -> list[Series]:
     raise InputError(f"{folder} holds no DICOM files" if folder.exists() else f"{folder} does not exist")
 
 
+def chosen_series(
+    folder: Path, roles: Collection[Role] | None = None, rules: Sequence[RoleRule] = (), order: str = ""
+) -> dict[Role, Series]:
+    """Of a folder that holds one study. A role that the study lacks is left out."""
+    series = series_in(folder)
+    require_one_study(series)
+    return {role: one for role, one in by_role(choose(series, rules, order)).items() if roles is None or role in roles}
+
+
 def study_volumes(
     folder: Path, roles: Collection[Role] | None = None, rules: Sequence[RoleRule] = (), order: str = ""
 ) -> dict[Role, sitk.Image]:
-    """The chosen series of a folder that holds one study. A role that the study lacks is left out."""
-    series = series_in(folder)
-    require_one_study(series)
-    return {
-        choice.role: build(choice.series, choice.role)
-        for choice in choose(series, rules, order)
-        if choice.chosen and choice.role and (roles is None or choice.role in roles)
-    }
+    return {role: build(series, role) for role, series in chosen_series(folder, roles, rules, order).items()}

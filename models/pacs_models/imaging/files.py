@@ -1,6 +1,7 @@
 """Volumes on disk: native ones to preprocess, and preprocessed ones with their scores."""
 
 import json
+import os
 import zlib
 from pathlib import Path
 from typing import Any, Literal
@@ -8,7 +9,7 @@ from typing import Any, Literal
 import nibabel as nib
 import numpy as np
 import SimpleITK as sitk
-from isal import igzip
+from isal import igzip_threaded
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 from numpy.typing import NDArray
@@ -112,10 +113,11 @@ def _write(path: Path, voxels: NDArray[Any], affine: Matrix, space: str) -> None
     header.set_sform(affine, space)
     header.set_xyzt_units("mm")
     header.set_slope_inter(1, 0)
-    with igzip.IGzipFile(path, "wb", compresslevel=1, mtime=0) as file:  # type: ignore[no-untyped-call]
+    threads = min(len(os.sched_getaffinity(0)), 4)
+    with igzip_threaded.open(path, "wb", compresslevel=2, threads=threads) as file:  # type: ignore[no-untyped-call]
         header.write_to(file)
         for plane in voxels.T:
-            file.write(plane.tobytes())  # type: ignore[no-untyped-call]
+            file.write(plane.tobytes())
 
 
 def _write_quality(folder: Path, **content: Any) -> None:

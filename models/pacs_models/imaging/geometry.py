@@ -17,7 +17,7 @@ Matrix = NDArray[np.float64]
 Voxels = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
-_SWAP = np.diag([-1.0, -1.0, 1.0, 1.0])  # LPS to RAS, and back
+RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])  # and back
 
 
 def apply(matrix: Matrix, points: NDArray[Any]) -> NDArray[np.float64]:
@@ -35,7 +35,7 @@ def affine_of(image: sitk.Image) -> Matrix:
     """Voxel index (i, j, k) to RAS millimetres."""
     affine = translation(np.array(image.GetOrigin()))
     affine[:3, :3] = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
-    return _SWAP @ affine
+    return RAS_TO_LPS @ affine
 
 
 def to_image(array: NDArray[Any], affine: Matrix) -> sitk.Image:
@@ -49,7 +49,7 @@ def to_image(array: NDArray[Any], affine: Matrix) -> sitk.Image:
 
 
 def to_transform(pose: Matrix) -> sitk.Transform:
-    lps = _SWAP @ pose @ _SWAP
+    lps = RAS_TO_LPS @ pose @ RAS_TO_LPS
     return sitk.AffineTransform(lps[:3, :3].ravel().tolist(), lps[:3, 3].tolist())
 
 
@@ -57,7 +57,7 @@ def pose_of(transform: sitk.Transform) -> Matrix:
     origin, *ends = np.array([transform.TransformPoint(point.tolist()) for point in np.eye(4, 3, -1)])
     lps = translation(origin)
     lps[:3, :3] = (np.array(ends) - origin).T
-    return _SWAP @ lps @ _SWAP
+    return RAS_TO_LPS @ lps @ RAS_TO_LPS
 
 
 def resample(image: sitk.Image, pose: Matrix, grid: Grid, outside: float = 0.0) -> Voxels:
@@ -105,7 +105,7 @@ def _to_native(head: Preprocessed, role: Role) -> sitk.Transform:
 
 
 def _placement(affine: Matrix) -> tuple[list[float], list[float], list[float]]:
-    lps = _SWAP @ affine
+    lps = RAS_TO_LPS @ affine
     spacing = np.linalg.norm(lps[:3, :3], axis=0)
     return lps[:3, 3].tolist(), spacing.tolist(), (lps[:3, :3] / spacing).ravel().tolist()
 

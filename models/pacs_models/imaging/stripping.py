@@ -27,10 +27,10 @@ def brain_probability(image: sitk.Image, frame: Matrix, size: tuple[float, float
         return to_image(np.zeros_like(voxels), pose @ _INPUT.affine)
     # Unoptimised, so that TorchScript runs the same graph the first time as ever after.
     with torch.inference_mode(), torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
-        probability = _network()(normalize(torch.from_numpy(voxels), low, high)[None, None])[0, 1]
+        probability = network()(normalize(torch.from_numpy(voxels), low, high)[None, None])[0, 1]
     return to_image(probability.numpy(), pose @ _INPUT.affine)
 
 
 @functools.cache
-def _network() -> Any:
+def network() -> Any:
     return load_model(f"{DATA_PATH}/models/bbox_model.pt", no_gpu=True)

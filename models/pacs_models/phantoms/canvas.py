@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from pacs_models.errors import InputError
 from pacs_models.finding import Side
-from pacs_models.imaging.geometry import apply, to_image
+from pacs_models.imaging.geometry import RAS_TO_LPS, apply, to_image
 from pacs_models.imaging.grid import Grid
 from pacs_models.roles import Role
 
@@ -20,7 +20,6 @@ Volume = NDArray[np.float32]
 Points = NDArray[np.floating[Any]]
 Triple = tuple[float, float, float]
 
-RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 SIGN: dict[Side, int] = {"left": -1, "right": 1}  # of x in RAS
 FIELD_CENTRE_LPS = np.array([0.0, 12.0, -4.0])
 FIELD_MM = np.array([192.0, 236.0, 212.0])
