@@ -17,7 +17,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from io import FileIO
-from threading import Event
+from threading import Event, Lock
 from typing import Any, cast
 
 from pynetdicom import AE, _config
@@ -57,6 +57,7 @@ class Wire:
     ) -> None:
         self._association, self._connection, self._store = association, connection, receiver.store
         self._bell, self._poll = FileIO(os.eventfd(0), "r+"), select.poll()
+        self._ringing = Lock()  # or a ring could reach whatever file is next given the closed bell's number
         self._poll.register(self._bell, select.POLLIN)
         self._poll.register(connection, select.POLLIN)
         self._stirred, self._stirred_until = Event(), 0.0
@@ -68,14 +69,20 @@ class Wire:
         transport.socket, cast(Any, transport).recv = connection, self._recv_handed_back
 
     def _run_to_the_end(self) -> None:
-        with self._bell:
+        try:
             self._run()
-        self._stir()
+        finally:
+            with self._ringing:
+                self._bell.close()
+            if self._association.is_acceptor:  # or a port probe would count as a connection for 30 s
+                self._dul.to_user_queue.put(None)
+            self._stir()
 
     def _send(self, primitive: Any) -> None:
         self._queue_to_send(primitive)
-        with suppress(ValueError):  # closed
-            self._bell.write(RING)
+        with self._ringing:
+            if not self._bell.closed:
+                self._bell.write(RING)
 
     def _get_message(self, block: bool = False) -> Any:
         """Without `block` the caller is pynetdicom's other thread, which asks every millisecond."""

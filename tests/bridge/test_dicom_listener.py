@@ -63,6 +63,13 @@ def store(desk, *images, **options):
     return answers
 
 
+def is_admitted(desk, image):
+    association = associate(desk, image)
+    established = association.is_established
+    association.release()
+    return established
+
+
 def stored(desk):
     return sorted(desk.site.archive.root.glob("studies/**/*.dcm"))
 
@@ -226,6 +233,13 @@ def test_only_allowed_peers_may_associate(tmp_path, image, allowed, admitted):
         association = associate(desk, image)
         assert (association.is_established, association.is_rejected) == (admitted, not admitted)
         association.release()
+
+
+def test_port_probes_use_up_no_connections(tmp_path, image):
+    with listening(tmp_path / "site", max_connections=2) as desk:
+        for _ in range(5):
+            socket.create_connection(("127.0.0.1", desk.port)).close()
+        wait_for(lambda: is_admitted(desk, image), 15)
 
 
 def test_connections_past_the_limit_are_rejected(tmp_path, image):
