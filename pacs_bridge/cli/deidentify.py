@@ -23,20 +23,20 @@ def deidentify(
     model: Annotated[str, typer.Option(help="The named-entity model: a name on Hugging Face, or a folder.")] = "",
 ) -> None:
     """Write the same table with identifiers removed from `text`. The other columns are copied as they are."""
-    from pacs_bridge.deidentify import DEFAULT_MODEL, Scrubber, identifying_columns
+    from pacs_bridge.deidentify import DEFAULT_MODEL, Scrubber, row_identifiers
     from pacs_models.progress import with_progress
     from pacs_models.tables import column_name, read_table, require_csv_name, write_table
 
     require_csv_name(out, table)
     columns = [column_name(name) for name in known or ()]
     read = read_table(table, required=("text", *columns))
-    columns += identifying_columns(read.columns)
     scrubber = Scrubber(model or DEFAULT_MODEL)
     written, changed = [], 0
     starts = range(0, len(read.rows), _ROWS_AT_ONCE)
     for start in with_progress(starts, "Scrubbing", len(starts)):
         rows = read.rows[start : start + _ROWS_AT_ONCE]
-        texts = scrubber.scrub_all([row["text"] for row in rows], [[row[name] for name in columns] for row in rows])
+        identifiers = [[*row_identifiers(row), *(row[name] for name in columns)] for row in rows]
+        texts = scrubber.scrub_all([row["text"] for row in rows], identifiers)
         for row, text in zip(rows, texts, strict=True):
             changed += text != row["text"]
             written.append(dict(zip(read.headers, (row | {"text": text}).values(), strict=True)))

@@ -1,7 +1,7 @@
 """Removes identifiers from report text: those that are known, then patterns, then what a named-entity model finds."""
 
 from pacs_bridge.deidentify.entities import DEFAULT_MODEL, ScrubbingUnavailable
-from pacs_bridge.deidentify.header import header_identifiers, identifying_columns
+from pacs_bridge.deidentify.header import header_identifiers, row_identifiers
 from pacs_bridge.deidentify.scrubber import Scrubber, report_for_dataset
 
 __all__ = [
@@ -9,6 +9,6 @@ __all__ = [
     "Scrubber",
     "ScrubbingUnavailable",
     "header_identifiers",
-    "identifying_columns",
     "report_for_dataset",
+    "row_identifiers",
 ]

@@ -1,7 +1,7 @@
 """What a DICOM header or a table's row knows that a report might repeat."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from pacs_hl7.identifiers import other_words
@@ -17,9 +17,11 @@ _IDENTIFYING = re.compile(
     r"|InstitutionResidence|BirthDate$|DeathDate|^StudyDate|^StudyInstanceUID"
 )
 _FREE_TEXT = ("AE", "LO", "LT", "SH", "ST", "UC", "UR", "UT")
-_COLUMN = re.compile(
+_PERSON = re.compile(
     r"(?<!exam_)(?<!study_)(?<!procedure_)name|patient$|physician|doctor|radiologist|referr|author|_by$"
-    r"|(?:^|_|patient)id$|mrn|accession|number|birth|dob|address|phone|mail|institution|hospital|facility"
+)
+_PARTICULAR = re.compile(
+    r"(?:^|_|patient)id$|mrn|accession|number|birth|dob|address|phone|mail|institution|hospital|facility"
 )
 
 
@@ -43,6 +45,13 @@ def _values(element: "DataElement") -> list[str]:
     return list(map(str, element.value if element.VM > 1 else [element.value] * element.VM))
 
 
-def identifying_columns(columns: Iterable[str]) -> list[str]:
-    """Those of a table that are named for a person, a number or a place."""
-    return [column for column in columns if _COLUMN.search(column)]
+def row_identifiers(row: Mapping[str, str]) -> list[str]:
+    """The cells of the columns that are named for a person, a number or a place."""
+    found = []
+    for column, cell in row.items():
+        if _PERSON.search(column):
+            words = re.findall(r"[^\s,^]+", cell)
+            found += [*(f"{word}^" for word in words), "^".join(words)]
+        if _PARTICULAR.search(column) or (_PERSON.search(column) and re.search(r"\d", cell)):
+            found.append(cell)
+    return list(filter(None, found))

@@ -1,6 +1,5 @@
 """Indexes the reports in HL7 files and in a table. They stay apart from the live feed's: no case sees them."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -12,6 +11,7 @@ from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from pacs_bridge.archive import digest
+from pacs_bridge.deidentify.header import row_identifiers
 from pacs_bridge.harvest.exclusions import Exclusions
 from pacs_bridge.harvest.ledger import VERSION, Version, Why
 from pacs_bridge.intake.messages import site_profile
@@ -36,8 +36,6 @@ LARGEST_FILE = 2**30
 UNDATED = datetime.fromtimestamp(0, UTC)
 TEXT = ("text", "report", "report_text")
 STATUS = ("report_status", "result_status", "status")
-PERSON = re.compile(r"(?<!exam_)(?<!study_)(?<!procedure_)name|physician|doctor|radiologist|referr|author|_by$")
-PARTICULAR = re.compile(r"id$|mrn|accession|number|birth|dob|address|phone|mail|institution|hospital|facility")
 
 
 @dataclass(frozen=True)
@@ -149,14 +147,9 @@ def _table(path: Path, profile: Profile, date_format: str | None) -> Iterator[It
     table, written = table_with(path, TEXT), _written(path)
     if not table or not all(set(names) & set(table.columns) for names in (PATIENT, ACCESSION + STUDY_UID)):
         raise InputError(f"{path} needs the columns `text`, `patient_id`, and `accession` or `study_uid`.")
-    people = [column for column in table.columns if PERSON.search(column)]
-    particulars = [column for column in table.columns if PARTICULAR.search(column)]
     for line in lines_of(table, date_format):
         if not " ".join(line.get(*TEXT)[:200].split()).startswith(hl7.RESULT_NOTICE):
-            names = (f"{word}^" for column in people for word in re.split(r"[\s,^]+", line.get(column)) if word)
-            whole = (re.sub(r"[\s,^]+", "^", line.get(column)) for column in people)
-            known = tuple(filter(None, (*names, *whole, *map(line.get, particulars))))
-            yield Version(_dated(_report(line, profile), written), known)
+            yield Version(_dated(_report(line, profile), written), tuple(row_identifiers(line.cells)))
     yield Read(0)
 
 
