@@ -9,7 +9,6 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from threading import Thread
 
@@ -47,15 +46,18 @@ def claim_executor_id(site: Site, lane: str) -> str:
     raise AssertionError
 
 
-def warm_up(site: Site, lane: str) -> None:
+def load_lane(site: Site, lane: str) -> None:
     """A model that does not load is left for its cases to fail on, where a person will see why."""
-    import_module("pacs_apps.run")
+    from pacs_apps.warm_up import warm_up
+
+    cards = []
     for route in site.settings.routes:
         for folder in route.models if route.priority == lane else ():
             try:
-                warm_model(folder)
+                cards.append(warm_model(folder).card)
             except Exception as error:  # noqa: BLE001
                 log.error("The model in %s does not load: %s", folder, error)
+    warm_up(cards)
 
 
 def work(config: Path, lane: str) -> None:
@@ -78,7 +80,7 @@ def work(config: Path, lane: str) -> None:
         stop.wait()
         return
     if lane != DISPATCH:
-        warm_up(site, lane)
+        load_lane(site, lane)
     jobs = Jobs(site, lane, executor_id)
     in_background(beat, site.settings.jobs.heartbeat_seconds)
     in_background(jobs.cancel_stranded, site.settings.jobs.heartbeat_seconds)
