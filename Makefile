@@ -20,7 +20,7 @@ bench: .venv/installed
 	$(BIN)/python -m benchmarks.report_latency
 	$(BIN)/python -m benchmarks.harvest 8 2 orthanc 0.5 build/benchmark-lvo
 	$(BIN)/python -m benchmarks.matching
-	$(BIN)/python -m benchmarks.worklist
+	$(BIN)/python -m benchmarks.wide_service
 	$(BIN)/python benchmarks/cta_loading.py
 	$(BIN)/python benchmarks/lvo_inference.py
 	$(BIN)/python benchmarks/report_inference.py

@@ -57,8 +57,6 @@ def _console_port(web: WebSettings) -> socket.socket:
     web.password_hashes()
     if web.tls:
         web.tls.server_context()
-    elif not web.on_loopback:
-        log.warning("The console has no `tls`: passwords and patient data cross the network in the clear")
     port = web.open()
     port.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return port
