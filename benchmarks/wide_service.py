@@ -168,7 +168,7 @@ def measure(folder, count):
     with Bridge(folder, {"models": [MODEL]}, stroke) as bridge:
         real_case(bridge, count)
         fill(bridge.site, count)
-        model = bridge.rows(Result, Result.id == 1)[0].outcome["findings"][0]["model"]
+        model = bridge.rows(Result, Result.id == 1)[0].outcome["findings"][0]["model_version"]
         wait_for(lambda: bridge.log.count("is ready") == 3)
         with signed_in(bridge.site) as visitor:
             for name, url in pages(visitor, count, model).items():

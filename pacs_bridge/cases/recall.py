@@ -33,7 +33,7 @@ def set_paused(site: Site, route: str, actor: str, *, paused: bool) -> None:
 
 
 def results_of_model(session: Session, model: str) -> dict[str, int]:
-    """By destination, the number of current results in which a model, given by name or by version, gave an answer."""
+    """By destination, the number of current results in which a model, given by its version, gave an answer."""
     counts = select(Authorship.destination, func.count()).where(Authorship.model == model)
     return dict(session.execute(counts.group_by(Authorship.destination)).all())
 

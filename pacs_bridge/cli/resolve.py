@@ -98,7 +98,7 @@ def resume(route: str, config: Config = DEFAULT_CONFIG) -> None:
 
 @app.command()
 def withdraw(
-    model: Annotated[str, typer.Argument(help="A model's name or version, as its results show it.")],
+    model: Annotated[str, typer.Argument(metavar="VERSION", help="A model's version, as its results show it.")],
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     config: Config = DEFAULT_CONFIG,
 ) -> None:
@@ -110,6 +110,8 @@ def withdraw(
     with site.records.read() as session:
         count = sum(recall.results_of_model(session, model).values())
     if not count:
-        raise InputError(f"No current result comes from a model with the name or version '{model}'.")
+        raise InputError(
+            f"No current result comes from a model with the version '{model}'. Its results show its version."
+        )
     if yes or typer.confirm(f"Send a withdrawal for each of {count} results?", abort=True):
         print(f"Withdrawing {recall.withdraw_model(site, model, actor())} results.")

@@ -59,8 +59,8 @@ def add_result(session: Session, track: Track, run: Run, outcome: Outcome, uid: 
     session.add(result)
     session.flush()
     session.execute(delete(Authorship).where(Authorship.result_id.in_([each.id for each in earlier])))
-    models = {name for each in outcome.findings if not each.abstention for name in (each.model, each.model_version)}
-    session.add_all(Authorship(result_id=result.id, model=name, destination=run.destination) for name in models)
+    models = {each.model_version for each in outcome.findings if not each.abstention}
+    session.add_all(Authorship(result_id=result.id, model=each, destination=run.destination) for each in models)
     return True
 
 

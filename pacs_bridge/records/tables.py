@@ -255,7 +255,7 @@ class Result(Work, Table):
 
 
 class Authorship(Table):
-    """A model, once by name and once by version, that gave an answer in a result that still stands."""
+    """A model that gave an answer in a result that still stands. By version: unrelated models share a name."""
 
     __tablename__ = "authorships"
     __table_args__ = (Index(None, "model", "destination"),)

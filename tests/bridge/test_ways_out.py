@@ -145,7 +145,8 @@ def test_case_passes_to_another_patient_only_once_the_first_has_the_withdrawal(d
 def test_results_are_withdrawn_from_where_the_route_no_longer_sends(desk, study, delivered, change):
     [card] = desk.site.cards["brain-mri"]
     change_route(desk, **change)
-    assert recall.withdraw_model(desk.site, card.name, "ana") == 1
+    assert recall.withdraw_model(desk.site, card.name, "ana") == 0  # Unrelated models share a name.
+    assert recall.withdraw_model(desk.site, card.version, "ana") == 1
     desk.settle()
     assert "has withdrawn" in desk.srs(study)[1]
 

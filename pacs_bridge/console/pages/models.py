@@ -39,7 +39,7 @@ def ask_first(visit: Admitted, model: str) -> Response:
     running = [
         route
         for route, cards in visit.site.cards.items()
-        if route not in paused and any(model in (card.name, card.version) for card in cards)
+        if route not in paused and any(card.version == model for card in cards)
     ]
     return visit.page("withdraw", model=model, results=results, running=running)
 
