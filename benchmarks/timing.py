@@ -33,4 +33,4 @@ def report_command(name, *arguments, repeats=1):
 
 def touch_memory(size):
     """Before a run that fills the page cache: in a virtual machine the first touch can cost more than the work."""
-    np.ones(2 * size, np.uint8)
+    np.ones(2**30 + size, np.uint8)
