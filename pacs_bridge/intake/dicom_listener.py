@@ -51,8 +51,6 @@ class DicomListener:
             evt_handlers=[
                 (evt.EVT_CONN_OPEN, self._connected),
                 (evt.EVT_REQUESTED, self._requested),
-                (evt.EVT_RELEASED, self._ended, [True]),
-                (evt.EVT_ABORTED, self._ended, [False]),
                 accept_reports(self.ae, site.archive.commitments),
             ],
         )
@@ -66,7 +64,8 @@ class DicomListener:
         take_any_storage(False)
 
     def _connected(self, event: evt.Event) -> None:
-        receiver = Receiver(partial(self._store, event.assoc), int(self.settings.max_object_mb * 2**20))
+        max_bytes = int(self.settings.max_object_mb * 2**20)
+        receiver = Receiver(partial(self._store, event.assoc), max_bytes, partial(self._ended, event.assoc))
         take_over(event.assoc, partial(self._secured, event.assoc.requestor.address), receiver)
 
     def _secured(self, address: str, connection: socket.socket) -> socket.socket:
@@ -114,9 +113,9 @@ class DicomListener:
             return _refused(CANNOT_UNDERSTAND, f"It could not be filed: {type(error).__name__}")
         return SUCCESS, ""
 
-    def _ended(self, event: evt.Event, released: bool) -> None:
+    def _ended(self, association: Association, released: bool) -> None:
         """Keeps trying: until this is written the series count as still being sent."""
-        if arrival := self.arrivals.pop(event.assoc, None):
+        if arrival := self.arrivals.pop(association, None):
             while True:
                 try:
                     return arrival.close(released=released)

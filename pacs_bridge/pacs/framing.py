@@ -18,10 +18,6 @@ STORE_REQUEST, STORE_RESPONSE, GET_RESPONSE, MOVE_RESPONSE = 0x0001, 0x8001, 0x8
 NO_DATA_SET, PENDING = 0x0101, 0xFF00
 
 
-class Interrupted(Exception):
-    """A PDU of another kind has come, such as a release or an abort. It is still unread."""
-
-
 @dataclass(frozen=True)
 class Message:
     context_id: int
@@ -83,6 +79,10 @@ class Reader:
     def has_unread(self) -> bool:
         return self._start < self._end or bool(self._fragments)
 
+    def at_message(self) -> bool:
+        """False if a PDU of another kind is next, such as a release or an abort."""
+        return bool(self._fragments) or self._peek(1)[0] == P_DATA
+
     def pdu(self) -> memoryview:
         """Valid until the next read."""
         length = PDU.unpack_from(self._peek(PDU.size))[1]
@@ -118,8 +118,8 @@ class Reader:
 
     def _fragment(self) -> tuple[int, int, bytes]:
         while not self._fragments:
-            if self._peek(1)[0] != P_DATA:
-                raise Interrupted
+            if not self.at_message():
+                raise ConnectionError("a message broken off")
             pdu, at = self.pdu(), PDU.size
             while at < len(pdu):
                 length, context_id, flags = PDV.unpack_from(pdu, at)

@@ -13,7 +13,6 @@ import struct
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from io import FileIO
@@ -27,7 +26,7 @@ from pynetdicom.pdu_primitives import P_DATA
 from pynetdicom.transport import T_CONNECT, AssociationSocket
 
 from pacs_bridge.pacs import framing
-from pacs_bridge.pacs.framing import Interrupted, Message, Reader
+from pacs_bridge.pacs.framing import Message, Reader
 
 # pynetdicom would log every query and every match, with the patient in them.
 _config.LOG_HANDLER_LEVEL = "none"
@@ -37,16 +36,20 @@ _config.LOG_RESPONSE_IDENTIFIERS = False
 DOZE_SECONDS = 0.2  # between looks at pynetdicom's timers
 IDLE, CONNECTING, ESTABLISHED, CLOSING = "Sta1", "Sta4", "Sta6", "Sta13"  # PS3.8 9.2.1
 CONNECTED, ASSOCIATION_REQUESTED, CONNECTION_LOST = "Evt2", "Evt6", "Evt17"
-ASSOCIATE_REQUEST, USUAL_REQUEST_BYTES = 1, 2**16
+ASSOCIATE_REQUEST, RELEASE_REQUEST, USUAL_REQUEST_BYTES = 1, 5, 2**16
 RING = (1).to_bytes(8, sys.byteorder)
 
 
 @dataclass(frozen=True)
 class Receiver:
-    """`store` takes a C-STORE request and its transfer syntax, and gives the status and its comment."""
+    """`store` takes a C-STORE request and its transfer syntax, and gives the status and its comment.
+
+    `ended` follows the last of them in the same thread, however the association ends. It is told if that was a release.
+    """
 
     store: Callable[[Message, str], tuple[int, str]] | None = None
     max_bytes: int = 2**31
+    ended: Callable[[bool], None] = lambda _: None
 
 
 class Wire:
@@ -56,6 +59,7 @@ class Wire:
         self, association: Association, transport: AssociationSocket, connection: socket.socket, receiver: Receiver
     ) -> None:
         self._association, self._connection, self._store = association, connection, receiver.store
+        self._ended, self._released = receiver.ended, False
         self._bell, self._poll = FileIO(os.eventfd(0), "r+"), select.poll()
         self._ringing = Lock()  # or a ring could reach whatever file is next given the closed bell's number
         self._poll.register(self._bell, select.POLLIN)
@@ -77,6 +81,8 @@ class Wire:
             if self._association.is_acceptor:  # or a port probe would count as a connection for 30 s
                 self._dul.to_user_queue.put(None)
             self._stir()
+            self._dul._run_loop_delay = 0.001  # pynetdicom's pause while it waits for this thread
+            self._ended(self._released)
 
     def _send(self, primitive: Any) -> None:
         self._queue_to_send(primitive)
@@ -113,11 +119,12 @@ class Wire:
         try:
             # A peer without TCP_NODELAY holds back the rest of a message until its start is acknowledged.
             self._connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
-            if state == ESTABLISHED:
-                with suppress(Interrupted):
-                    self._serve(self._reader.message())
-                    return True
-            self._hand_back(self._reader.pdu().tobytes())
+            if state == ESTABLISHED and self._reader.at_message():
+                self._serve(self._reader.message())
+                return True
+            pdu = self._reader.pdu().tobytes()
+            self._released |= state == ESTABLISHED and pdu[0] == RELEASE_REQUEST
+            self._hand_back(pdu)
         except (OSError, struct.error):
             self._dul.event_queue.put(CONNECTION_LOST)
         self._stir()

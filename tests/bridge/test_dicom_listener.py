@@ -6,6 +6,8 @@ import os
 import socket
 import struct
 import subprocess
+import threading
+import time
 
 import pydicom
 import pytest
@@ -14,9 +16,12 @@ from pynetdicom import AE, build_context
 from pynetdicom.dimse import DIMSEServiceProvider
 
 from pacs_bridge.intake.dicom_listener import DicomListener
+from pacs_bridge.pacs.framing import STATUS
 from pacs_bridge.records.tables import Case, Transfer
 from tests.support.bridge import Desk, Study
+from tests.support.certificates import certificates
 from tests.support.outside import dicom_set, program, wait_for
+from tests.support.raw_dicom import ABORT, RELEASE, as_one_pdu, associated, store_pdus
 
 SYNTAXES = [uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian]
 
@@ -24,12 +29,12 @@ SYNTAXES = [uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, uid.Deflated
 @contextlib.contextmanager
 def listening(folder, **dicom):
     with Desk(folder, {}, dicom=dicom) as desk:
-        listener = DicomListener(desk.site)
+        desk.listener = DicomListener(desk.site)
         desk.port = desk.settings["dicom"]["port"]
         try:
             yield desk
         finally:
-            listener.stop()
+            desk.listener.stop()
 
 
 @pytest.fixture
@@ -206,6 +211,62 @@ def test_association_that_is_not_released_leaves_its_series_unfinished(tmp_path,
         elif end == "vanish":
             association.dul.socket.socket.shutdown(socket.SHUT_RDWR)
         wait_for(lambda: carriages(desk) == ["aborted"], 30)
+
+
+@pytest.mark.parametrize(("pack", "secure"), [(b"".join, False), (as_one_pdu, False), (b"".join, True)])
+def test_sender_that_waits_for_no_answer_has_every_object_stored(tmp_path, study, pack, secure):
+    ours, theirs = certificates(tmp_path / "keys", "bridge", "pacs") if secure else (None, None)
+    pdus = [pdu for path in study.files for pdu in store_pdus(data_set_of(path), 500)]
+    with listening(tmp_path / "site", tls=ours and ours.model_dump(mode="json")) as desk:
+        connection, answers = associated(desk.port, theirs and theirs.client_context())
+        with connection:
+            connection.sendall(pack(pdus) + RELEASE)
+            assert [answers.message().number(STATUS) for _ in study.files] == [0, 0, 0]
+        wait_for(lambda: carriages(desk) == ["ended"], 10)
+    assert {data_set_of(path) for path in stored(desk)} == {data_set_of(path) for path in study.files}
+
+
+@pytest.mark.parametrize("end", ["release", "abort", "unknown command"])
+def test_series_has_not_ended_if_its_last_message_is_broken(desk, study, end):
+    first, second = (store_pdus(data_set_of(path), 500) for path in study.files[:2])
+    field = struct.pack("<HHL", 0, 0x100, 2)
+    rest = {
+        "release": [*second[:-1], RELEASE],
+        "abort": [*second[:-1], ABORT],
+        "unknown command": [pdu.replace(field + b"\1\0", field + b"\7\7") for pdu in second],
+    }
+    connection, answers = associated(desk.port)
+    with connection:
+        connection.sendall(b"".join(first + rest[end]))
+        assert answers.message().number(STATUS) == 0
+        wait_for(lambda: carriages(desk) != ["open"], 10)
+    assert (carriages(desk), len(stored(desk))) == (["aborted"], 1)
+
+
+def test_object_that_outlasts_the_idle_limit_leaves_no_transfer_open(tmp_path, study):
+    with listening(tmp_path / "site", idle_seconds=0.5) as desk:
+        connection, _ = associated(desk.port)
+        with connection, contextlib.suppress(ConnectionError):
+            slow = as_one_pdu(store_pdus(data_set_of(study.files[0]), 500))
+            for at in range(10):
+                connection.sendall(slow[at : at + 1])
+                time.sleep(0.1)
+            connection.sendall(slow[10:])
+        wait_for(lambda: not desk.listener.ae.active_associations, 10)
+        assert "open" not in carriages(desk)
+
+
+def test_stop_does_not_wait_for_a_sender_that_has_stalled_within_an_object(desk, study):
+    first, second = (store_pdus(data_set_of(path), 500) for path in study.files[:2])
+    connection, answers = associated(desk.port)
+    with connection:
+        connection.sendall(b"".join(first + second[:-1]))
+        assert answers.message().number(STATUS) == 0
+        time.sleep(0.3)  # for it to be reading the second
+        stopping = threading.Thread(target=desk.listener.stop)
+        stopping.start()
+        wait_for(lambda: not stopping.is_alive(), 10)
+    assert carriages(desk) == ["aborted"]
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,17 @@
 
 import socket
 import struct
-from io import BytesIO
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pynetdicom import AE, fsm
 from pynetdicom.association import Association
-from pynetdicom.dimse_messages import C_STORE_RQ, DIMSEMessage
-from pynetdicom.dimse_primitives import C_STORE
+from pynetdicom.dimse_messages import DIMSEMessage
 from pynetdicom.pdu import P_DATA_TF
 
 from pacs_bridge.pacs import framing, wire
+from tests.support.raw_dicom import store_pdus
 
 
 def test_private_parts_of_pynetdicom_are_still_there():
@@ -24,14 +23,6 @@ def test_private_parts_of_pynetdicom_are_still_there():
     assert fsm.TRANSITION_TABLE[wire.CONNECTED, wire.CONNECTING] == "AE-2"
     assert fsm.TRANSITION_TABLE[wire.ASSOCIATION_REQUESTED, "Sta2"] == "AE-6"
     assert fsm.TRANSITION_TABLE[wire.CONNECTION_LOST, wire.ESTABLISHED] == "AA-4"
-
-
-def store_request(data_set, pdu_bytes):
-    request, message = C_STORE(), C_STORE_RQ()
-    request.MessageID, request.Priority, request.DataSet = 7, 0, BytesIO(data_set)
-    request.AffectedSOPClassUID, request.AffectedSOPInstanceUID = "1.2.3", "1.2.34"
-    message.primitive_to_message(request)
-    return b"".join(P_DATA_TF(each).encode() for each in message.encode_msg(3, pdu_bytes))
 
 
 class Trickle:
@@ -47,7 +38,7 @@ class Trickle:
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.binary(min_size=1, max_size=2000), st.integers(7, 3000), st.integers(1, 5000))
 def test_messages_are_read_whole_however_they_are_cut_up(data_set, pdu_bytes, piece):
-    reader = framing.Reader(Trickle(store_request(data_set, pdu_bytes) * 2, piece), 2000, lambda: None)
+    reader = framing.Reader(Trickle(b"".join(store_pdus(data_set, pdu_bytes)) * 2, piece), 2000, lambda: None)
     for message in (reader.message(), reader.message()):
         assert (message.context_id, message.text(framing.SOP_INSTANCE)) == (3, "1.2.34")
         assert b"".join(message.data_set) == data_set
@@ -56,12 +47,12 @@ def test_messages_are_read_whole_however_they_are_cut_up(data_set, pdu_bytes, pi
 
 def test_pdu_larger_than_the_buffer_is_read_whole():
     data_set = bytes(range(256)) * 3000
-    reader = framing.Reader(Trickle(store_request(data_set, 2**20), 100_000), 2**20, lambda: None)
+    reader = framing.Reader(Trickle(b"".join(store_pdus(data_set, 2**20)), 100_000), 2**20, lambda: None)
     assert b"".join(reader.message().data_set) == data_set
 
 
 def test_pynetdicom_reads_our_response():
-    request = framing.Reader(Trickle(store_request(b"ab", 100), 100), 2, lambda: None).message()
+    request = framing.Reader(Trickle(b"".join(store_pdus(b"ab", 100)), 100), 2, lambda: None).message()
     pdu, message = P_DATA_TF(), DIMSEMessage()
     pdu.decode(request.store_response(0xA700, "odd"))
     assert message.decode_msg(pdu.to_primitive())
@@ -73,7 +64,7 @@ def test_pynetdicom_reads_our_response():
 def test_message_that_is_cut_short_is_never_given(cut):
     near, far = socket.socketpair()
     with near, far:
-        far.sendall(store_request(b"abcd" * 50, 100)[:cut])
+        far.sendall(b"".join(store_pdus(b"abcd" * 50, 100))[:cut])
         far.shutdown(socket.SHUT_WR)
         with pytest.raises((ConnectionError, struct.error)):
             framing.Reader(near, 2000, lambda: None).message()
