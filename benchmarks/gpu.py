@@ -126,6 +126,17 @@ def latency(model, sample):
     return 1000 * statistics.median(took[1:])
 
 
+def print_table_rate(model, dataset):
+    samples = [dataset.sample(row) for row in dataset.rows] * 5
+    times = [now()]
+    for groups in ([samples], [[sample] for sample in samples]):
+        for group in groups:
+            model.probabilities(group)
+        times.append(now())
+    together, singly = len(samples) / np.diff(times)
+    print(f"{'':16} a table: {together:.0f} reports a second; one at a time, {singly:.0f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("recipes", nargs="*", default=RECIPES)
@@ -158,6 +169,8 @@ def main():
                 size / seconds for seconds in stock_training(plain.network, dataset, recipe.training, workers)
             )
             print(f"{recipe.name:16} {ours:7.1f} {fed:7.1f} {unfed:10.1f} {ours / fed:5.1f}× {answer}", flush=True)
+            if kind == "reports":
+                print_table_rate(load_model(out), cohorts[kind])
 
 
 if __name__ == "__main__":

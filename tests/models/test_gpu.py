@@ -49,7 +49,8 @@ def without_gpu():
 @torch.no_grad()
 def answers(folder, samples):
     """Probabilities, or for an aid as many of its voxels as a CPU makes in seconds."""
-    model, gpu = load_model(folder), torch.cuda.is_available()
+    gpu = torch.cuda.is_available()
+    model = load_model(folder, fast=gpu)
     network, images = model.network, samples[0].images
     assert network.device.type == ("cuda" if gpu else "cpu")
     if not model.card.makes:

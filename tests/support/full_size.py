@@ -10,6 +10,8 @@ from tests.support import spans
 from tests.support.models import _scratch
 from tests.support.pretrained import CHAT, _tokenizer
 
+hub.logging.disable_progress_bar()
+
 _LLAMA = {"hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32, "num_key_value_heads": 8}
 _MINILM = {"hidden_size": 384, "intermediate_size": 1536, "vocab_size": 250037}
 _CONFIGS = {  # The classes' defaults are the published sizes.

@@ -12,6 +12,8 @@ from pacs_models.errors import InputError
 
 logging.set_verbosity_error()
 logging.disable_progress_bar()
+# cuDNN compiles its attention afresh for each length of text, which costs more than it saves.
+torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 def fetch(loader: Any, base: str | Path, **options: Any) -> Any:
