@@ -1,6 +1,7 @@
 """`harvest` and `forget`."""
 
 import os
+import signal
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,6 +39,7 @@ def harvest(
         print(line.rstrip(), file=sys.stderr if as_json else sys.stdout, flush=True)
 
     start_logging()
+    signal.signal(signal.SIGINT, _interrupt)
     site, listener = open_site(config), show if each else None
     tally = run.dry_run(site, listener) if dry_run else run.harvest(site, listener, again=again, start_over=start_over)
     if as_json:
@@ -54,6 +56,12 @@ def harvest(
             print(f"{run.settings_of(site).dataset} holds {tally.pairs} pairs, {tally.labelled} with a label.")
     if tally.state != "finished":
         raise InputError(f"The harvest stopped early. {tally.reason} Run it again to go on.")
+
+
+def _interrupt(*_: object) -> None:
+    """A second Ctrl-C kills. Raised instead, it would give up the turn while threads still write to the dataset."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    raise KeyboardInterrupt
 
 
 @app.command()

@@ -6,6 +6,8 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from pacs_bridge.harvest.pace import Pace
 from pacs_bridge.harvest.walk import Seen
 
@@ -35,6 +37,8 @@ def overlapped(studies: Iterator[Seen], take: Callable[[Seen], T], pace: Pace) -
 
 def _take_share() -> None:
     """Of the cores: torch's threads spin while they wait for one that the other study holds."""
+    import scipy.linalg  # noqa: F401  It has a BLAS of its own.
     import torch  # Here, so that a harvest with nothing to fetch never loads it.
 
+    threadpool_limits(1, "blas")  # For good: one study's preprocessing would lift the limit under the other's.
     torch.set_num_threads(max(1, len(os.sched_getaffinity(0)) // AT_ONCE))

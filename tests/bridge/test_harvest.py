@@ -3,8 +3,13 @@
 import os
 import re
 import shutil
+import signal
+import subprocess
+import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from datetime import date, datetime, timedelta
 
 import pydicom
@@ -12,6 +17,7 @@ import pytest
 from pydicom import Dataset
 from pydicom.misc import is_dicom
 from pydicom.uid import BasicTextSRStorage, generate_uid
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from pacs_apps.results import MANUFACTURER
 from pacs_bridge.deidentify import ScrubbingUnavailable
@@ -29,13 +35,23 @@ from pacs_bridge.records.tables import Case, Fetch, Harvested, Message
 from pacs_hl7.messages import RESULT_NOTICE, PatientId
 from pacs_models.dataset import read_dataset
 from pacs_models.errors import InputError
+from pacs_models.imaging.gate import Refusal
 from pacs_models.tables import write_table
-from tests.support.bridge import GLIOMA
-from tests.support.harvest import CORRECTION, REPORT, Harvester, bytes_under, delete_study, quick_preprocess, upload
+from tests.support.bridge import GLIOMA, Study
+from tests.support.harvest import (
+    CORRECTION,
+    REPORT,
+    Harvester,
+    block,
+    bytes_under,
+    delete_study,
+    quick_preprocess,
+    upload,
+)
 from tests.support.hl7 import merge, message, oru, pid
 from tests.support.network import loopback_only
 from tests.support.orthanc import orthanc
-from tests.support.outside import cli, dicom_set, free_port
+from tests.support.outside import cli, dicom_set, free_port, wait_for
 
 LATER = datetime.now() + timedelta(hours=1)
 
@@ -337,6 +353,76 @@ def test_two_studies_are_preprocessed_at_once_but_one_that_was_begun_before_is_a
     monkeypatch.setattr(pairs.Pairs, "take", watched)
     assert site.harvest().added == 4
     assert {each for each in together if len(each) > 1} == {frozenset({"A1", "A2"})}
+
+
+def test_a_study_that_finishes_leaves_the_other_its_one_blas_thread(site, monkeypatch):
+    site.study("P1", "A1", day=1)
+    site.study("P2", "A2")
+    first_in, both_in, first_out, threads = threading.Lock(), threading.Event(), threading.Event(), set()
+
+    def limited(volumes, grid):
+        with threadpool_limits(1, "blas") if (first := first_in.acquire(blocking=False)) else nullcontext():
+            if first:
+                both_in.wait(60)
+            else:
+                both_in.set()
+                first_out.wait(60)
+                threads.update(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
+        first_out.set()
+        return quick_preprocess(volumes, grid)
+
+    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", limited)
+    with ThreadPoolExecutor() as passing:  # Only the thread that set a limit can change it, for as long as it lives.
+        passing.submit(threadpool_limits, 2, "blas").result()
+    assert site.harvest().added == 2 and threads == {1}
+
+
+@pytest.mark.parametrize(
+    ("unfit", "scores", "kept"),
+    [(["t1"], {}, ["t2"]), (["t1", "t2"], {}, []), (["t2"], {"mirror": 2}, [])],
+    ids=["one", "all", "mirrored"],
+)
+def test_an_unfit_contrast_is_left_out_unless_the_sides_are_in_doubt(site, monkeypatch, unfit, scores, kept):
+    def gated(volumes, grid):
+        for role in volumes.keys() & unfit:
+            raise Refusal("It is unfit.", role, scores)
+        return quick_preprocess(volumes, grid)
+
+    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", gated)
+    site.set(modality="MR")
+    when = datetime.combine(site.day, datetime.min.time())
+    study = Study(site.folder / "mri", dict.fromkeys(("t1", "t2", "flair"), block()), when=when)
+    flair = study.series("flair")
+    upload(site.server, set(study.files) - set(flair[10:13]))  # which cannot be built into a volume
+    site.hl7(site.report(study, GLIOMA, modality="MR"))
+    assert site.harvest().left_out == ({} if kept else {Why.UNFIT: 1})
+    assert [role for role in ("t1", "t2", "flair") if role in site.table.get("A1", {})] == kept
+
+
+STUCK = """
+import pathlib, runpy, time
+from pacs_bridge.harvest.pairs import Pairs
+from pacs_bridge.harvest import overlap
+overlap._take_share = lambda: None
+Pairs.take = lambda _, study, __: (pathlib.Path(f"{study.accession}.taken").touch(), time.sleep(60))
+runpy.run_module("pacs_bridge", run_name="__main__")
+"""
+
+
+def test_the_turn_is_not_given_up_while_a_study_is_in_hand_though_ctrl_c_is_pressed_twice(site):
+    site.study("P1", "A1")
+    site.study("P2", "A2")
+    with subprocess.Popen([sys.executable, "-c", STUCK, "harvest", "--config", site.config], cwd=site.folder) as run:
+        try:
+            wait_for(lambda: len(list(site.folder.glob("*.taken"))) == 2)
+            for _ in range(2):
+                with pytest.raises(Busy), turn(site.site, patience=0.4):
+                    pass
+                run.send_signal(signal.SIGINT)
+            with turn(site.site, patience=10):
+                assert run.wait(5)
+        finally:
+            run.kill()
 
 
 def test_a_case_lends_its_files_and_an_active_one_is_not_moved_again(tmp_path, server):
