@@ -16,10 +16,10 @@ import torch
 from mri_brats import brats, dice, held_out, trained
 from sklearn.linear_model import LinearRegression
 
-import pacs_models.cuda_runtime  # noqa: F401
 from pacs_models.evaluation.contrasts import without
 from pacs_models.imaging.grid import Preprocessed
 from pacs_models.imaging.intensity import normalise
+from pacs_models.monai_loading import load_monai
 
 SOURCES = ("t1", "t1c", "t2")
 ROLES = (*SOURCES, "flair")
@@ -32,6 +32,7 @@ def z_scores(images: Preprocessed, roles: tuple) -> np.ndarray:
 
 def likeness(made: np.ndarray, images: Preprocessed) -> tuple[float, float]:
     """PSNR and SSIM over the brain alone, with the real FLAIR's range as the peak."""
+    load_monai()
     from monai.metrics.regression import compute_ssim_and_cs
 
     brain = images.brain_mask

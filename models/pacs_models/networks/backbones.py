@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
-import pacs_models.cuda_runtime  # noqa: F401
 from pacs_models.errors import InputError
+from pacs_models.monai_loading import load_monai
 
 
 class SelfAttention(nn.Module):
@@ -27,6 +27,7 @@ class SelfAttention(nn.Module):
 
 def resnet(channels: int, blocks: Sequence[int], width: int, *, bottleneck: bool, attention: bool) -> nn.Module:
     """With `attention`, self-attention follows each stage but the first."""
+    load_monai()
     from monai.networks.nets import ResNet
 
     net: Any = ResNet(
@@ -45,6 +46,7 @@ def resnet(channels: int, blocks: Sequence[int], width: int, *, bottleneck: bool
 
 
 def densenet(channels: int, blocks: Sequence[int], width: int) -> nn.Module:
+    load_monai()
     from monai.networks.nets import DenseNet
 
     net = DenseNet(2, channels, 1, init_features=width, growth_rate=width // 2, block_config=blocks)

@@ -11,10 +11,10 @@ from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, l1_loss
 
-import pacs_models.cuda_runtime  # noqa: F401
 from pacs_models.dataset import Row
 from pacs_models.errors import InputError, UnfitInput
 from pacs_models.imaging.grid import Preprocessed
+from pacs_models.monai_loading import load_monai
 from pacs_models.networks.base import Example, Network, Tensors
 from pacs_models.networks.brain_box import BrainBox
 from pacs_models.networks.contrast_dropout import DropoutOptions, drop_contrasts
@@ -76,6 +76,7 @@ class Pgan(Network):
     Options = PganOptions
 
     def __init__(self, options: PganOptions, tasks: Sequence[Task], folder: Path | None = None) -> None:
+        load_monai()
         from monai.networks.nets import PatchDiscriminator
 
         if tasks:

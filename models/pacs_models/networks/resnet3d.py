@@ -7,8 +7,8 @@ import torch
 from scipy.special import logit
 from torch import Tensor, nn
 
-import pacs_models.cuda_runtime  # noqa: F401
 from pacs_models.card import read_card
+from pacs_models.monai_loading import load_monai
 from pacs_models.networks.base import Tensors
 from pacs_models.networks.folded_stem import folded_convolution
 from pacs_models.networks.fused_resnet import FusedResNet, bfloat16_pays, in_bfloat16
@@ -19,6 +19,7 @@ CLOSE_CALL = 0.1  # in logits: several times what rounding to bfloat16 moves one
 
 def resnet18_encoder(channels: int, width: int = 64, coarse: bool = False) -> nn.Module:
     """[samples, channels, x, y, z] to [samples, 8 × width]. The stem has stride 2, which MONAI's default lacks."""
+    load_monai()
     from monai.networks.nets import ResNet
 
     encoder: nn.Module = ResNet(

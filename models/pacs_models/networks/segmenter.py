@@ -13,10 +13,10 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool3d
 
-import pacs_models.cuda_runtime  # noqa: F401
 from pacs_models.dataset import Row
 from pacs_models.errors import InputError, UnfitInput
 from pacs_models.imaging.grid import Preprocessed
+from pacs_models.monai_loading import load_monai
 from pacs_models.networks.base import WEIGHTS, Example, Network, Tensors
 from pacs_models.networks.brain_box import BrainBox
 from pacs_models.networks.contrast_dropout import DropoutOptions, drop_contrasts
@@ -50,6 +50,7 @@ class Segmenter(Network):
     makes = "mask"
 
     def __init__(self, options: SegmenterOptions, tasks: Sequence[Task], folder: Path | None = None) -> None:
+        load_monai()
         from monai.losses import DiceCELoss
         from monai.networks.nets import DynUNet
 
@@ -128,10 +129,12 @@ class Segmenter(Network):
         return sure_regions(view.back(probability), self.options.smallest_ml * 1000 / images.grid.spacing**3)
 
     def _probability(self, image: Tensor) -> Tensor:
+        load_monai()
         from monai.inferers import sliding_window_inference
 
         window = [self.options.patch] * 3
-        logits = sliding_window_inference(image, window, 1, self.forward, self.options.overlap, mode="gaussian")
+        # Two windows at a time: on one alone, a CPU takes a far slower convolution.
+        logits = sliding_window_inference(image, window, 2, self.forward, self.options.overlap, mode="gaussian")
         return torch.as_tensor(logits)[:, 0].float().sigmoid()
 
 
