@@ -77,8 +77,12 @@ class Archive:
     def image_files(self, study_uid: str) -> list[Path]:
         return list(self.images(study_uid).glob("*.dcm"))
 
-    def store(self, folder: Path, series_uid: str, sop_uid: str, part10: bytes) -> None:
-        """Return once the object is on disk. The same bytes again leave the file as it is; others replace it."""
+    def store(self, folder: Path, series_uid: str, sop_uid: str, part10: bytes, *, pushed: bool = False) -> None:
+        """Return once the object is on disk. The same bytes again leave the file as it is; others replace it.
+
+        A power cut may leave a new `pushed` object short, which saves a sync: its sender had no answer, and sends it
+        again. A retrieval would take it for held.
+        """
         path = folder / f"{_prefix(series_uid)}{sop_uid if PLAIN_UID.fullmatch(sop_uid) else digest(sop_uid)}.dcm"
         known = os.access(path, os.F_OK)
         if known and path.read_bytes() == part10:
@@ -86,22 +90,23 @@ class Archive:
         else:
             partial = self.scratch / f"{PROCESS}-{next(_partials)}"
             try:
-                _write(part10, partial, path, replaces=known)
+                _write(part10, partial, path, sync_first=known or not pushed)
             except OSError:
                 partial.unlink(missing_ok=True)
                 raise
         sync(folder)
 
 
-def _write(content: bytes, partial: Path, path: Path, *, replaces: bool) -> None:
+def _write(content: bytes, partial: Path, path: Path, *, sync_first: bool) -> None:
     """Each call to the system lets another association's thread in, so this makes as few as it can."""
     descriptor, rest = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), memoryview(content)
     try:
         while rest:
             rest = rest[os.write(descriptor, rest) :]
-        if replaces:  # An acknowledged copy is about to go.
+        if sync_first:
             os.fsync(descriptor)
         partial.replace(path)
-        os.fsync(descriptor)  # After the rename, so that one commit of the file system's journal covers both.
+        if not sync_first:
+            os.fsync(descriptor)  # One commit of the file system's journal covers the rename too.
     finally:
         os.close(descriptor)

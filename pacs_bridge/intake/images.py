@@ -58,7 +58,7 @@ class Arrival:
             self.unstored.add(sop_uid)
             if key not in self.carried:
                 self.carried[key] = self._open(read_header(part10), pulled=asked is Asked.FOR_A_CASE)
-            archive.store(self.carried[key].folder, series_uid, sop_uid, part10)
+            archive.store(self.carried[key].folder, series_uid, sop_uid, part10, pushed=asked is Asked.UNKNOWN)
             self.carried[key].last_image_at = time.time()
             self.unstored.remove(sop_uid)
 

@@ -1,7 +1,9 @@
 """Studies that were not pushed, or not whole, come from a real Orthanc."""
 
+import os
 import time
 from datetime import date, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -196,6 +198,20 @@ def test_pulling_again_ends_the_transfer_that_a_killed_pull_left_open(tmp_path, 
         assert desk.rows(Transfer, Transfer.carriage == "open")
         list(requested.pull(desk.site, "pacs", queries))
         assert not desk.rows(Transfer, Transfer.carriage == "open")
+
+
+def test_retrieved_object_gets_its_name_only_once_it_is_on_disk(tmp_path, archive, monkeypatch):
+    study, steps, fsync = archived(archive, tmp_path / "study"), [], os.fsync
+
+    def watched(descriptor):
+        steps.append(Path(f"/proc/self/fd/{descriptor}").readlink())
+        fsync(descriptor)
+
+    with desk_for(tmp_path, archive, {}) as desk:
+        monkeypatch.setattr(os, "fsync", watched)
+        list(requested.pull(desk.site, "pacs", requested.queries_for([study.accession])))
+        assert [path.parent.name for path in steps if not path.is_dir()] == ["scratch"]
+        assert steps[-1] == desk.site.archive.images(study.uid)
 
 
 def test_table_with_no_known_column_is_refused(tmp_path):

@@ -56,8 +56,8 @@ LIMITS = {
     "skull": Limit("shows no skull around the brain", low=0.6),
     "brain_hu": Limit("is not in Hounsfield units, or shows no brain", 15, 70),
     "arterial_hu": Limit(
-        "shows no enhanced cerebral arteries: the contrast bolus failed or was mistimed, or both middle cerebral arteries "
-        "are occluded",
+        "shows no enhanced cerebral arteries: the contrast bolus failed or was mistimed, "
+        "or both middle cerebral arteries are occluded",
         low=70,
     ),
     "mirror": Limit("is the mirror image of the other contrasts, so left and right are in doubt", high=1.1),
