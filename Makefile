@@ -12,15 +12,18 @@ test: .venv/installed
 acceptance: .venv/installed
 	$(BIN)/pytest -m acceptance
 
-# Needs PACS_BRIDGE_DATA, the peers that .ci/run installs, and a quiet machine for about half an hour.
+# Needs PACS_BRIDGE_DATA, the peers that .ci/run installs, and a quiet machine for about 40 minutes.
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.stroke
-	$(BIN)/python -m benchmarks.store --repeats 5
+	$(BIN)/python -m benchmarks.store
 	$(BIN)/python -m benchmarks.hl7_intake
 	$(BIN)/python -m benchmarks.report_latency
-	$(BIN)/python -m benchmarks.harvest 8 2 orthanc 0.5 build/benchmark-lvo
+	$(BIN)/python -m benchmarks.retrieval
+	$(BIN)/python -m benchmarks.harvest 24 3 orthanc 0.5 build/benchmark-lvo
 	$(BIN)/python -m benchmarks.matching
 	$(BIN)/python -m benchmarks.wide_service
+	$(BIN)/python -m benchmarks.wide_images
+	$(BIN)/python -m benchmarks.wide_tables
 	$(BIN)/python benchmarks/cta_loading.py
 	$(BIN)/python benchmarks/lvo_inference.py
 	$(BIN)/python benchmarks/report_inference.py

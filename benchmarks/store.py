@@ -1,6 +1,6 @@
 """Durable, indexed C-STORE from DCMTK's storescu: `pacs-bridge serve` beside Orthanc with TCP_NODELAY=1.
 
-    python -m benchmarks.store [--repeats 5] [--images 320 1280]
+    python -m benchmarks.store [--repeats 6] [--images 320 1280]
 
 Synthetic uncompressed images, new to the receiver in every run, shared out among the associations. Both receivers
 sync each file before they answer. DCMTK's storescp, which is told to drop what it gets, shows what the senders allow.
@@ -65,7 +65,7 @@ def rates(scratch, ports, role, side, images, associations, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=6)
     parser.add_argument("--images", type=int, nargs="+", default=[320, 1280])
     options = parser.parse_args()
     with (
