@@ -1,6 +1,7 @@
 """What a person can do about a case, from the command line or the console. Each action is audited."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -8,6 +9,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from pacs_bridge.cases.facts import Facts, load_facts
+from pacs_bridge.cases.plan import shown
 from pacs_bridge.intake.images import adopt_particulars
 from pacs_bridge.matching import StudyIdentity
 from pacs_bridge.pacs.identity import read_header
@@ -115,13 +117,12 @@ def dismiss(site: Site, case_id: int, actor: str) -> None:
     """Nothing more is analysed or sent for the case, except a withdrawal. `retry` undoes it."""
     with _acting_on(site, case_id, actor, "dismissed the case") as (session, case):
         case.dismissed = True
-        told: dict[tuple[str, str], bool] = {}  # whether the destination may be showing a result
+        earlier: dict[tuple[str, str], list[Result]] = defaultdict(list)
         for result in _results_of(session, case):
             track, reachable = (result.route, result.destination), result.destination in site.settings.peers
             if result.outstanding and not (result.withdrawal and reachable):
                 result.finish(Progress.UNSENT, "The case was dismissed.")
                 result.content = ""  # so that a retry makes it anew
-                if told.get(track) and reachable:  # It would have corrected that one, which must not stand.
+                if shown(earlier[track]) and reachable:  # It would have corrected that one, which must not stand.
                     result.retract = "A person stopped the version that would have replaced it."
-            if result.attempts:
-                told[track] = not result.withdrawal
+            earlier[track].append(result)

@@ -1,5 +1,6 @@
 """What a case needs next. `Track.next_step` is the life of a case, from top to bottom; it changes nothing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -142,6 +143,10 @@ class Track:
         return self.results[-1] if self.results else None
 
     @property
+    def shown(self) -> Result | None:
+        return shown(self.results)
+
+    @property
     def next_version(self) -> int:
         return self.current.version + 1 if self.current else 1
 
@@ -222,6 +227,17 @@ class Track:
         if not self.report.text and self._reads_reports:
             return Rest(State.WAITING, self._why_no_report)
         return Rest(State.SKIPPED, f"No task applies: {reasons}" if reasons else "There is nothing to report.")
+
+
+def shown(results: Sequence[Result]) -> Result | None:
+    """Of a track's results, the likeliest that the destination shows as holding. A failed attempt may have arrived."""
+    found = None
+    for result in results:
+        if result.progress == Progress.DONE:
+            found = None
+        if result.attempts and not result.withdrawal and (found is None or result.sending_since):
+            found = result
+    return found
 
 
 def result_state(result: Result) -> Rest:

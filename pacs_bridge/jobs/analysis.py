@@ -51,7 +51,7 @@ def analyse(site: Site, run_uid: str) -> None:
     try:
         if planned := _plan(site, run):
             outcome = _run_application(site, planned.track, planned.step, result_uid)
-            if _keep(site, run, planned.step, outcome, result_uid):
+            if _keep(site, run, planned, outcome, result_uid):
                 return
         _forget(site, run)
     except Exception as error:  # noqa: BLE001  The edge of a job: the cause goes on the case.
@@ -94,11 +94,8 @@ def _plan(site: Site, run: Run) -> Planned | None:
 def _run_application(site: Site, track: Track, step: Analyse, result_uid: str) -> Outcome:
     from pacs_apps.run import run
 
-    study_uid, current, peer = track.facts.case.study_uid, track.current, site.settings.peers.get(track.destination)
-    predecessor = None
-    if current:
-        written = Outcome.model_validate(current.outcome).results[0]
-        predecessor = site.archive.result(study_uid, current.uid) / written.files[-1]
+    study_uid, peer = track.facts.case.study_uid, site.settings.peers.get(track.destination)
+    predecessor = _predecessor(site, track)
     wanted = ResultRequest(style=peer.sr if peer else SrStyle(), version=track.next_version, predecessor=predecessor)
     request = step.request.model_copy(update={"results": (wanted,), "cache": site.archive.cache(study_uid)})
     folder = site.archive.result(study_uid, result_uid)
@@ -113,9 +110,25 @@ def _run_application(site: Site, track: Track, step: Analyse, result_uid: str) -
     return outcome
 
 
-def _keep(site: Site, run: Run, step: Analyse, outcome: Outcome, result_uid: str) -> bool:
+def _predecessor(site: Site, track: Track) -> Path | None:
+    """The SR to name as replaced. Naming one that never arrived would leave the one before it standing."""
+    from pydicom import dcmread
+
+    from pacs_apps.results.instance import is_retraction
+
+    path = None
+    for result in filter(None, (track.shown, track.current)):
+        written = Outcome.model_validate(result.outcome).results[0]
+        path = site.archive.result(track.facts.case.study_uid, result.uid) / written.files[-1]
+        if result is track.current or not is_retraction(dcmread(path)):
+            break
+    return path
+
+
+def _keep(site: Site, run: Run, begun: Planned, outcome: Outcome, result_uid: str) -> bool:
     """False where no new result stands in the result's folder."""
-    while (planned := _plan(site, run)) and _same_input(planned.step, step):
+    step = begun.step
+    while (planned := _plan(site, run)) and _input(site, planned) == _input(site, begun):
         if planned.early:
             sleep(0.05)
             continue
@@ -136,8 +149,8 @@ def _keep(site: Site, run: Run, step: Analyse, outcome: Outcome, result_uid: str
     return False
 
 
-def _same_input(a: Analyse, b: Analyse) -> bool:
-    return (a.fingerprint, a.request.withdraw) == (b.fingerprint, b.request.withdraw)
+def _input(site: Site, planned: Planned) -> tuple[str, bool, Path | None]:
+    return planned.step.fingerprint, planned.step.request.withdraw, _predecessor(site, planned.track)
 
 
 def _in_brief(step: Analyse, outcome: Outcome) -> str:

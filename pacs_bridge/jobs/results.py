@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from pacs_apps.request import Outcome
 from pacs_bridge.archive import digest
-from pacs_bridge.cases.plan import Track
+from pacs_bridge.cases.plan import Track, shown
 from pacs_bridge.matching import StudyIdentity
 from pacs_bridge.records.tables import Authorship, Progress, Result, Run
 from pacs_bridge.settings import SHADOW
@@ -49,15 +49,16 @@ def add_result(session: Session, track: Track, run: Run, outcome: Outcome, uid: 
         withdrawal=run.withdrawal,
         due_at=time.time(),
     )
-    may_have_arrived = any(each.attempts for each in earlier)
     if run.destination == SHADOW:
         result.finish(Progress.UNSENT, "The route runs in shadow.")
-    elif run.withdrawal and not may_have_arrived:
+    elif run.withdrawal and not shown(earlier):
         result.finish(Progress.UNSENT, "Nothing had been sent that it could withdraw.")
-    elif not may_have_arrived and _over_cap(session, track):  # A correction is never held back.
+    elif not any(each.attempts for each in earlier) and _over_cap(session, track):  # A correction is never held back.
         result.finish(Progress.CAPPED)
     session.add(result)
     session.flush()
+    moot = [each.id for each in track.runs if each.withdrawal and each.progress == Progress.FAILED]
+    session.execute(delete(Run).where(Run.id.in_(moot)))  # They would stop this result's withdrawal too.
     session.execute(delete(Authorship).where(Authorship.result_id.in_([each.id for each in earlier])))
     models = {each.model_version for each in outcome.findings if not each.abstention}
     session.add_all(Authorship(result_id=result.id, model=each, destination=run.destination) for each in models)

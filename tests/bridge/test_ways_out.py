@@ -237,3 +237,39 @@ def test_job_whose_end_was_not_recorded_is_freed_but_a_running_one_is_not(desk, 
         release.set()
     wait_for(lambda: not DBOS.list_workflows(status=["PENDING", "ENQUEUED"]))
     assert sorted(started) == ["running", "stranded", "stranded"]
+
+
+def test_withdrawal_names_the_result_that_arrived_and_not_one_that_never_did(desk, study, delivered):
+    desk.pacs.stop()
+    desk.hl7(oru(CORRECTED, status="C", time=at(5)))
+    desk.pacs.start()
+    desk.hl7(oru("", status="W", time=at(9)))
+    assert 'earlier result "AI v1 ' in desk.srs(study)[1]
+
+
+def test_dismissal_withdraws_a_result_whose_first_withdrawal_never_arrived(desk, study, delivered):
+    desk.pacs.stop()
+    desk.hl7(oru("", status="W", time=at(5)))
+    desk.hl7(oru(CORRECTED, time=at(9)), settle=False)
+    desk.settle(ANALYSES)
+    desk.pacs.start()
+    act(desk, actions.dismiss, study)
+    assert "is withdrawn" in desk.srs(study)[-1]
+
+
+def test_result_that_never_went_is_not_withdrawn_after_an_earlier_withdrawal(desk, study, delivered):
+    desk.hl7(oru("", status="W", time=at(5)))
+    desk.hl7(oru(CORRECTED, time=at(7)), settle=False)
+    desk.settle(ANALYSES)
+    desk.hl7(oru("", status="X", time=at(9)))
+    assert len(desk.srs(study)) == 2
+
+
+def test_withdrawal_that_once_failed_does_not_stop_that_of_a_later_result(desk, study, delivered, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("pacs_apps.run.run", lambda *_: 1 / 0)
+        desk.hl7(oru("", status="X", time=at(5)))
+    assert "could not be withdrawn" in desk.case(study).reason
+    desk.hl7(oru(CORRECTED, time=at(7)))
+    desk.hl7(oru("", status="W", time=at(9)))
+    assert "another patient's" in desk.srs(study)[-1]
