@@ -15,11 +15,13 @@ from sqlalchemy.orm import Session
 
 from pacs_apps.results import MANUFACTURER
 from pacs_bridge.archive import make_folder
-from pacs_bridge.matching import StudyIdentity, header_text
+from pacs_bridge.matching import StudyIdentity, header_text, same_id
 from pacs_bridge.pacs.identity import identify, read_header
 from pacs_bridge.records.database import touch
+from pacs_bridge.records.documents import aliases_of
 from pacs_bridge.records.tables import Carriage, Case, Event, Transfer, new_uid
 from pacs_bridge.site import Site
+from pacs_hl7.messages import PatientId
 
 
 class Asked(Enum):
@@ -111,7 +113,8 @@ def _case_for(session: Session, study: StudyIdentity, header: Dataset) -> Case:
     if case is None:
         case = Case(study_uid=study.study_uid, patient_id=study.patient.value, issuer=study.patient.issuer)
         session.add(case)
-    if case.patient_id == study.patient.value:
+    owner = PatientId(case.patient_id, case.issuer or "")
+    if owner.value == study.patient.value or any(same_id(owner, each) for each in aliases_of(session, study.patient)):
         adopt_particulars(case, header)
     session.flush()
     return case
@@ -120,7 +123,8 @@ def _case_for(session: Session, study: StudyIdentity, header: Dataset) -> Case:
 def adopt_particulars(case: Case, header: Dataset) -> None:
     """A PACS corrects a study by sending it again, so the newest word wins where there is one."""
     study = StudyIdentity.of(header)
-    case.issuer = case.issuer or study.patient.issuer
+    if case.patient_id == study.patient.value:
+        case.issuer = case.issuer or study.patient.issuer
     case.accession = study.accession or case.accession or ""
     case.birth_date = study.birth_date or case.birth_date
     case.study_date = study.study_date or case.study_date

@@ -18,7 +18,7 @@ from pacs_bridge.records.tables import Case, Fetch, Result, Run
 from pacs_models.errors import InputError
 from tests.bridge.test_report_life import at
 from tests.support.bridge import CORRECTED, GLIOMA, Desk, Study
-from tests.support.hl7 import order, oru
+from tests.support.hl7 import merge, order, oru
 from tests.support.outside import wait_for
 
 ANALYSES, DELIVERIES = [(Run, analyse)], [(Result, deliver)]
@@ -245,6 +245,15 @@ def test_withdrawal_names_the_result_that_arrived_and_not_one_that_never_did(des
     desk.pacs.start()
     desk.hl7(oru("", status="W", time=at(9)))
     assert 'earlier result "AI v1 ' in desk.srs(study)[1]
+    assert "No other earlier version holds" in desk.srs(study)[1]
+
+
+def test_study_resent_under_a_merged_id_takes_its_new_accession_number(desk, tmp_path):
+    desk.send(study := Study(tmp_path / "study"))
+    desk.hl7(merge(prior="P1", surviving="P2"))
+    desk.send(study.rewritten(tmp_path / "again", PatientID="P2", AccessionNumber="A2"))
+    desk.hl7(oru(GLIOMA, patient_id="P2", accession="A2"))
+    assert len(desk.srs(study)) == 1
 
 
 def test_dismissal_withdraws_a_result_whose_first_withdrawal_never_arrived(desk, study, delivered):

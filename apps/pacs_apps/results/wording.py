@@ -127,9 +127,11 @@ def succession(content: Content) -> str:
     if content.predecessor is None:
         return ""
     earlier = content.predecessor.get("SeriesDescription", "")
+    # After a lost acknowledgement, the PACS may show another version than the one that is named.
+    others = " No other earlier version holds." if content.version > 2 else ""
     if content.retraction:
-        return f'The earlier result "{earlier}" is withdrawn and no longer holds.'
-    return f'This is version {content.version}. It supersedes "{earlier}".'
+        return f'The earlier result "{earlier}" is withdrawn and no longer holds.{others}'
+    return f'This is version {content.version}. It supersedes "{earlier}".{others}'
 
 
 def lapse(answer: Answer) -> str:
