@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from pacs_apps.phantom_study import write_study
-from pacs_bridge.cli import analyze, evaluate, segment, train
+from pacs_bridge.cli import analyze, evaluate, predict, segment
 from pacs_models.dataset import read_dataset
 from pacs_models.errors import InputError
 from pacs_models.phantoms.mri import mri_phantom
@@ -59,7 +59,7 @@ def test_segment_makes_a_dataset_with_masks_that_descends_from_a_demo_model(unma
 
 def test_predict_and_evaluate_take_a_segmenter(unmasked, tmp_path):
     common = (tiny("mri-resnet2d", "idh"), "--data", unmasked, "--aid", tiny("mri-segmenter"), "--out")
-    command(train, "predict", *common, tmp_path / "findings.csv")
+    command(predict, *common, tmp_path / "findings.csv")
     answered = sum(bool(row["label"]) for row in read_table(tmp_path / "findings.csv").rows)
     result = json.loads(command(evaluate, "evaluate", *common, tmp_path, "--json"))
     assert answered == 8 - result["tasks"][0]["abstained"] >= 5 and "mri-segmenter" in result["notes"][0]
