@@ -38,6 +38,10 @@ def _prefix(series_uid: str) -> str:
     return f"{digest(series_uid)[:12]}_"
 
 
+def file_name(series_uid: str, sop_uid: str) -> str:
+    return f"{_prefix(series_uid)}{sop_uid if PLAIN_UID.fullmatch(sop_uid) else digest(sop_uid)}.dcm"
+
+
 def held_in(folder: Path, series_uid: str) -> set[str]:
     """The SOP Instance UIDs of a series, from the file names alone."""
     prefix = _prefix(series_uid)
@@ -83,7 +87,7 @@ class Archive:
         A power cut may leave a new `pushed` object short, which saves a sync: its sender had no answer, and sends it
         again. A retrieval would take it for held.
         """
-        path = folder / f"{_prefix(series_uid)}{sop_uid if PLAIN_UID.fullmatch(sop_uid) else digest(sop_uid)}.dcm"
+        path = folder / file_name(series_uid, sop_uid)
         known = os.access(path, os.F_OK)
         if known and path.read_bytes() == part10:
             sync(path)

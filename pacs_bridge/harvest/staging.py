@@ -1,13 +1,14 @@
 """Where a study's DICOM files wait to be preprocessed. They outlast a kill, so nothing is fetched twice."""
 
 import shutil
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import select
 
-from pacs_bridge.archive import held_in, make_folder
+from pacs_bridge.archive import file_name, held_in, make_folder
 from pacs_bridge.harvest.ledger import Fate
 from pacs_bridge.harvest.pace import Busy, turn
 from pacs_bridge.pacs.identity import identify
@@ -46,6 +47,10 @@ def tidy(site: Site) -> None:
         wanted = session.scalars(select(Harvested.study_uid).where(Harvested.fate == Fate.WANTED)).all()
     for folder in set(staging_root(site).glob("*")) - {Staging(site, each).folder for each in wanted}:
         shutil.rmtree(folder)
+    booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+    for path in list(staging_root(site).glob("*/*")):
+        if path.stat().st_mtime < booted:  # A power cut may have left it short.
+            path.unlink()
 
 
 def comes_by_listener(site: Site) -> bool:
@@ -60,8 +65,10 @@ class Staging:
         self.folder = staging_root(site) / self.inbox.name
 
     def put(self, part10: bytes) -> None:
-        found = identify(part10)
-        self.site.archive.store(self.folder, found.series_uid, found.sop_uid, part10)
+        """Not synced, since most files are gone before the disk would see them. `tidy` makes up for that."""
+        found, partial = identify(part10), self.folder / "partial"
+        partial.write_bytes(part10)
+        partial.replace(self.folder / file_name(found.series_uid, found.sop_uid))
 
     def held(self, series_uid: str) -> set[str]:
         return held_in(self.folder, series_uid) | held_in(self.inbox, series_uid)

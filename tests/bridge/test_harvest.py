@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from datetime import date, datetime, timedelta
+from unittest.mock import Mock
 
 import pydicom
 import pytest
@@ -121,6 +122,17 @@ def test_nothing_is_fetched_twice_not_even_after_a_failure_or_a_refusal(site, fe
     assert not list(site.site.archive.root.rglob("*.dcm"))
     site.harvest(again=True)
     assert len(fetched) == 5 * 26
+
+
+def test_files_staged_before_the_machine_started_are_fetched_again(site, fetched, monkeypatch):
+    study = site.study("P1", "A1")
+    with monkeypatch.context() as killed, pytest.raises(KeyboardInterrupt):
+        killed.setattr(pairs.Pairs, "take", Mock(side_effect=KeyboardInterrupt))
+        site.harvest()
+    torn = next(Staging(site.site, study.uid).folder.iterdir())
+    torn.write_bytes(b"")
+    os.utime(torn, (0, 0))
+    assert site.harvest().added == 1 and len(fetched) == 26 + 1
 
 
 def test_a_withdrawal_outlasts_retention_though_its_study_is_no_pair_yet(tmp_path, server):
