@@ -27,7 +27,7 @@ from pacs_models.tasks import load_task
 
 def fit_head(network, samples, labels):
     batches = (network.collate([network.encode(sample)]) for sample in samples)
-    states = torch.stack([network.encoder(batch["tokens"]).last_hidden_state[0, 0] for batch in batches])
+    states = torch.stack([network.encoder(one["tokens"], one["attended"]).last_hidden_state[0, 0] for one in batches])
     centre, spread = states.mean(0), states.var(0).sum().sqrt()
     regression = LogisticRegression(C=10, max_iter=1000).fit((states - centre) / spread, labels)
     network.head.weight.copy_(torch.from_numpy(regression.coef_) / spread)
