@@ -48,3 +48,6 @@ if __name__ == "__main__":
     torch.distributed.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=processes)
     score = fit(line, folder)
     (folder / f"{rank}.txt").write_text(f"{line.layer.weight.item()} {score}")
+    # A group that is still open at exit can abort the process.
+    torch.distributed.barrier()
+    torch.distributed.destroy_process_group()

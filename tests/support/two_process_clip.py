@@ -51,3 +51,6 @@ if __name__ == "__main__":
     torch.distributed.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=2)
     for name in LOSSES:
         save_file(step(name, folder / f"{name}.checkpoint"), folder / f"{name}-{rank}.safetensors")
+    # A group that is still open at exit can abort the process.
+    torch.distributed.barrier()
+    torch.distributed.destroy_process_group()
