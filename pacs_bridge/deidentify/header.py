@@ -20,9 +20,7 @@ _FREE_TEXT = ("AE", "LO", "LT", "SH", "ST", "UC", "UR", "UT")
 _PERSON = re.compile(
     r"(?<!exam_)(?<!study_)(?<!procedure_)name|patient$|physician|doctor|radiologist|referr|author|_by$"
 )
-_PARTICULAR = re.compile(
-    r"(?:^|_|patient)id$|mrn|accession|number|birth|dob|address|phone|mail|institution|hospital|facility"
-)
+_PARTICULAR = re.compile(r"id$|mrn|accession|number|birth|dob|address|phone|mail|institution|hospital|facility")
 
 
 def header_identifiers(header: "Dataset") -> list[str]:
