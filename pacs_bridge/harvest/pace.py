@@ -11,7 +11,7 @@ from threading import Event
 from sqlalchemy import exists, or_, select
 
 from pacs_bridge.harvest.ledger import GIVE_WAY, time_of
-from pacs_bridge.records.tables import Carriage, Fetch, Mark, Run, Transfer
+from pacs_bridge.records.tables import HEARTBEAT, Carriage, Fetch, Mark, Run, Transfer
 from pacs_bridge.settings.harvest import HarvestSettings
 from pacs_bridge.site import Site
 from pacs_models.errors import InputError
@@ -76,7 +76,7 @@ def clinical_work(site: Site) -> bool:
         exists().where(Fetch.due_at.is_not(None), Fetch.attempts == 0),
         exists().where(Transfer.carriage == Carriage.OPEN, Transfer.started_at > recently),
     )
-    served = exists().where(Mark.kind == "heartbeat", Mark.value > recently)
+    served = exists().where(Mark.kind == HEARTBEAT, Mark.value > recently)
     with site.records.read() as session:
         return bool(session.scalar(select(busy & served)))
 

@@ -11,13 +11,13 @@ from pacs_bridge.matching import StudyIdentity
 from pacs_bridge.records.documents import EXAM, Filed
 from pacs_bridge.records.tables import Fetch, Progress
 from pacs_bridge.report_versions import WITHDRAWALS
+from pacs_bridge.settings.retention import DAY
 from pacs_bridge.settings.routes import Route
 from pacs_bridge.site import Site
 from pacs_hl7.messages import Exam, Order, ReportStatus
 
 # A route with no description of its own takes all that is pushed to it, but must not pull every knee in the hospital.
 HEAD = "brain|head|crani|cerebr|neuro|stroke|willis|glio|hirn|kopf|sch(ä|ae)del|cr[âa]ne|cérébr|enc[ée]phal|脑|头|颅"
-DAY = 86400
 
 
 def looks_like(route: Route, modalities: set[str], description: str) -> bool:
