@@ -6,6 +6,7 @@ from pacs_models.card import read_card
 from pacs_models.errors import InputError
 from pacs_models.tables import read_table, write_table
 from tests.support.models import cohort, tiny_report_model
+from tests.support.torchrun import in_two_processes
 
 
 def command(*arguments):
@@ -48,3 +49,10 @@ def test_predict_never_writes_over_its_dataset(tmp_path):
 def test_train_without_a_task_asks_for_one(tmp_path):
     with pytest.raises(InputError, match="--task"):
         command("train", "report-tfidf", "--data", cohort("reports", 240), "--out", tmp_path)
+
+
+@pytest.mark.acceptance
+def test_train_runs_under_torchrun(tmp_path):
+    what = ("report-tiny", "--data", cohort("reports", 240), "--task", "idh", "--set", "training.epochs=2")
+    said = in_two_processes("-m", "pacs_bridge", "train", *what, "--out", tmp_path)
+    assert read_card(tmp_path).version in said

@@ -1,7 +1,4 @@
 import math
-import os
-import subprocess
-import sys
 
 import pytest
 import torch
@@ -11,6 +8,7 @@ from pacs_models.networks.concept_pretraining import masked_cross_entropy
 from pacs_models.pretraining.losses import info_nce_loss, recall_at, soft_clip_loss
 from pacs_models.pretraining.vocabulary import Vocabulary
 from tests.support import two_process_clip
+from tests.support.torchrun import in_two_processes
 
 IMAGES = torch.tensor([[1.0, 0.0], [0.0, 1.0]])
 REPORTS = torch.tensor([[2.0, 0.0], [1.0, 1.0]])
@@ -57,10 +55,7 @@ def test_concept_is_affirmed_denied_or_unknown():
 
 @pytest.mark.acceptance
 def test_two_processes_give_the_loss_and_gradients_of_one_with_the_joint_batch(tmp_path):
-    group = {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
-    command = [sys.executable, "-P", two_process_clip.__file__, tmp_path]
-    peers = [subprocess.Popen(command, env=os.environ | group | {"RANK": n, "LOCAL_RANK": n}) for n in "01"]
-    assert [peer.wait() for peer in peers] == [0, 0]
+    in_two_processes(two_process_clip.__file__, tmp_path)
     for loss in two_process_clip.LOSSES:
         alone = two_process_clip.step(loss, tmp_path / f"{loss}-alone.checkpoint")
         assert alone["encoder.resnet.conv1.weight"].abs().max() > 1e-3

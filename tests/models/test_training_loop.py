@@ -1,6 +1,4 @@
-import os
-import subprocess
-import sys
+import json
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,6 +15,7 @@ from pacs_models.training.calibration import calibrate
 from pacs_models.training.loop import rate_factor
 from tests.support import line_fitting
 from tests.support.line_fitting import Line, fit
+from tests.support.torchrun import in_two_processes
 
 
 class Noisy(Line):
@@ -131,15 +130,8 @@ def test_calibration_never_reverses_the_ranking_and_needs_both_classes():
 def test_two_processes_train_as_one(tmp_path):
     alone = Line()
     score = fit(alone, tmp_path)
-    group = {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
-    processes = [
-        subprocess.Popen(
-            [sys.executable, line_fitting.__file__, tmp_path],
-            env=os.environ | group | {"RANK": rank, "LOCAL_RANK": rank, "PYTHONSAFEPATH": "1"},
-        )
-        for rank in "01"
-    ]
-    assert [process.wait() for process in processes] == [0, 0]
+    in_two_processes(line_fitting.__file__, tmp_path)
     for rank in "01":
-        weight_and_score = list(map(float, (tmp_path / f"{rank}.txt").read_text().split()))
-        assert weight_and_score == pytest.approx([alone.layer.weight.item(), score], abs=1e-4)
+        found = json.loads((tmp_path / f"{rank}.json").read_text())
+        assert [found["weight"], found["score"]] == pytest.approx([alone.layer.weight.item(), score], abs=1e-4)
+        assert not [name for name in found["threads"] if "gloo" in name], "such a thread can abort the exit"

@@ -1,5 +1,7 @@
 """The smallest network that the loop can train. As a script it is one of several processes that train it."""
 
+import atexit
+import json
 import os
 import sys
 from pathlib import Path
@@ -9,7 +11,8 @@ from rich.console import Console
 
 from pacs_models.networks.base import Network
 from pacs_models.recipes import TrainingSettings
-from pacs_models.training.loop import Loop, make_accelerator
+from pacs_models.training.loop import Loop
+from pacs_models.training.processes import make_accelerator
 
 
 class Line(Network):
@@ -43,11 +46,8 @@ def fit(network, folder, **settings):
 
 if __name__ == "__main__":
     line, folder = Line(), Path(sys.argv[1])
-    rank, processes = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
-    # They meet through a file: torch's own meeting point listens on every interface.
-    torch.distributed.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=processes)
     score = fit(line, folder)
-    (folder / f"{rank}.txt").write_text(f"{line.layer.weight.item()} {score}")
-    # A group that is still open at exit can abort the process.
-    torch.distributed.barrier()
-    torch.distributed.destroy_process_group()
+    atexit._run_exitfuncs()
+    threads = [path.read_text().strip() for path in Path("/proc/self/task").glob("*/comm")]
+    found = {"weight": line.layer.weight.item(), "score": score, "threads": threads}
+    (folder / f"{os.environ['RANK']}.json").write_text(json.dumps(found))

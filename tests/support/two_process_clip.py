@@ -10,7 +10,8 @@ from safetensors.torch import save_file
 
 from pacs_models.networks.concept_pretraining import ClipConceptOptions, ClipConcepts
 from pacs_models.recipes import TrainingSettings
-from pacs_models.training.loop import Loop, make_accelerator
+from pacs_models.training.loop import Loop
+from pacs_models.training.processes import make_accelerator
 
 LOSSES = ("paper", "infonce")
 
@@ -48,9 +49,5 @@ def step(loss, checkpoint):
 
 if __name__ == "__main__":
     folder, rank = Path(sys.argv[1]), int(os.environ["RANK"])
-    torch.distributed.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=2)
     for name in LOSSES:
         save_file(step(name, folder / f"{name}.checkpoint"), folder / f"{name}-{rank}.safetensors")
-    # A group that is still open at exit can abort the process.
-    torch.distributed.barrier()
-    torch.distributed.destroy_process_group()

@@ -12,7 +12,8 @@ from pacs_models.errors import InputError
 from pacs_models.recipes import TrainingSettings
 from pacs_models.splits import SplitSettings, split
 from pacs_models.training.checkpoint import CHECKPOINT, read_position
-from pacs_models.training.loop import Loop, make_accelerator
+from pacs_models.training.loop import Loop
+from pacs_models.training.processes import make_accelerator
 
 SETTINGS = TrainingSettings(
     epochs=3, batch_size=16, optimiser="adamw", learning_rate=5e-5, schedule="linear", warmup=0.1, clip_norm=1

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from accelerate import Accelerator, AutocastKwargs
+from accelerate import Accelerator
 from rich.console import Console
 from rich.progress import Progress
 from torch import nn
@@ -23,14 +23,6 @@ from pacs_models.training.checkpoint import Position, changing_state, read_posit
 
 SAVING_SHARE = 0.03  # Every epoch ends in a checkpoint, unless they would take more of the time than this.
 MOST_WORKERS = 12
-
-
-def make_accelerator(settings: TrainingSettings) -> Accelerator:
-    """A process can name one precision only, so a recipe that wants none switches autocast off."""
-    if not torch.cuda.is_available():
-        return Accelerator(cpu=True, mixed_precision="no")
-    half = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return Accelerator(mixed_precision=half, kwargs_handlers=[AutocastKwargs(enabled=settings.mixed_precision)])
 
 
 def rate_factor(settings: TrainingSettings, step: int, steps: int) -> float:

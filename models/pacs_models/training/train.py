@@ -30,7 +30,8 @@ from pacs_models.tasks import Task, load_task
 from pacs_models.training import examples as rows
 from pacs_models.training.calibration import calibrate
 from pacs_models.training.checkpoint import CHECKPOINT, read_position
-from pacs_models.training.loop import Loop, make_accelerator
+from pacs_models.training.loop import Loop
+from pacs_models.training.processes import make_accelerator
 
 log = logging.getLogger(__name__)
 
