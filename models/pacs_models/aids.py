@@ -81,19 +81,21 @@ class Aids:
         cards = [card, *(model.card for model in self.stand_ins(card, acquired).values())]
         return tuple(dict.fromkeys(role for one in cards for role in one.roles if role in acquired))
 
-    def filled(self, card: ModelCard, images: Preprocessed) -> Preprocessed:
-        """The model's own contrasts, synthetic where they must be. Raises UnfitInput."""
+    def filled(self, card: ModelCard, images: Preprocessed, unfit: Collection[Role] = ()) -> Preprocessed:
+        """The model's own contrasts, synthetic where they must be and none was acquired. Raises UnfitInput."""
         stand_ins = self.stand_ins(card, images.volumes)
         volumes = images.volumes | {
-            role: cast("Pgan", model.network).synthesise(images) for role, model in stand_ins.items()
+            role: cast("Pgan", model.network).synthesise(images)
+            for role, model in stand_ins.items()
+            if role not in unfit
         }
         return replace(images, volumes={role: volumes[role] for role in card.roles if role in volumes})
 
-    def mask(self, images: Preprocessed) -> NDArray[np.bool_]:
+    def mask(self, images: Preprocessed, unfit: Collection[Role] = ()) -> NDArray[np.bool_]:
         """The whole tumour on the images' grid, empty if there is none. Raises UnfitInput."""
         assert self.segmenter
         card = self.segmenter.card
-        images = self.filled(card, images)
+        images = self.filled(card, images, unfit)
         if not card.accepts(set(images.volumes)):
             missing = [role for role in card.roles if role not in images.volumes]
             raise UnfitInput(f"The segmenter needs images that are missing: {', '.join(missing)}.")
@@ -106,10 +108,10 @@ class Aids:
         mask = sample.mask
         if self.segmenter and reads_tumours(card):
             try:
-                mask = self.mask(sample.images)
+                mask = self.mask(sample.images, sample.left_out)
             except UnfitInput:
                 mask = None
-        return replace(sample, images=self.filled(card, sample.images), mask=mask)
+        return replace(sample, images=self.filled(card, sample.images, sample.left_out), mask=mask)
 
 
 def _has_sources(card: ModelCard, acquired: Collection[Role]) -> bool:

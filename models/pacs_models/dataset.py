@@ -28,7 +28,7 @@ YES_NO = dict.fromkeys(("true", "yes", "y", "positive", "是"), 1) | dict.fromke
     ("false", "no", "n", "negative", "否"), 0
 )
 
-StudyVolumes = Callable[[Path, Sequence[Role]], "dict[Role, sitk.Image]"]
+StudyVolumes = Callable[[Path, Sequence[Role]], "dict[Role, sitk.Image | UnfitInput]"]
 
 
 class Manifest(Schema):
@@ -52,6 +52,7 @@ class Row:
     mask: Path | None = None
     on_grid: bool = False
     unfit: str = ""  # why its images could not be brought onto the grid
+    left_out: dict[Role, str] = field(default_factory=dict)  # its unfit contrasts, and why
     synthetic: bool = False
     cells: dict[str, str] = field(default_factory=dict)  # every column, as written
 
@@ -107,9 +108,9 @@ class Dataset:
             raise UnfitInput(row.unfit)
         paths = {role: row.volumes[role] for role in roles if role in row.volumes}
         if not paths:
-            return Sample(text=row.text, age=row.age)
+            return Sample(text=row.text, age=row.age, left_out=row.left_out)
         images = read_preprocessed(paths)
-        return Sample(row.text, images, row.age, read_mask(row.mask, images.grid) if row.mask else None)
+        return Sample(row.text, images, row.age, read_mask(row.mask, images.grid) if row.mask else None, row.left_out)
 
     def fingerprint(self) -> str:
         """Changes with any cell, and with the size of any volume."""

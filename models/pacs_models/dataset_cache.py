@@ -3,7 +3,7 @@
 import hashlib
 import json
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -50,7 +50,9 @@ def onto_grid(row: Row, roles: Sequence[Role], cache: Path, study_volumes: Study
     if (entry / UNFIT).exists():
         return replace(row, volumes={}, unfit=(entry / UNFIT).read_text(encoding="utf-8"))
     made = {role: path for role in family if (path := entry / f"{role}.nii.gz").exists()}
-    return replace(row, volumes=made, mask=entry / MASK if row.mask else None, on_grid=True)
+    causes = {role: entry / f"{role}-{UNFIT}" for role in family}
+    left_out = {role: path.read_text(encoding="utf-8") for role, path in causes.items() if path.exists()}
+    return replace(row, volumes=made, mask=entry / MASK if row.mask else None, on_grid=True, left_out=left_out)
 
 
 def read_mask(path: Path, grid: Grid) -> NDArray[np.bool_]:
@@ -69,7 +71,7 @@ def _key(sources: list[Path], roles: Sequence[Role]) -> str:
 
 def _native(
     row: Row, volumes: dict[Role, Path], roles: Sequence[Role], study_volumes: StudyVolumes | None
-) -> dict[Role, sitk.Image]:
+) -> Mapping[Role, sitk.Image | UnfitInput]:
     if volumes or row.study is None:
         return read_native(volumes)
     if study_volumes is None:
@@ -79,11 +81,15 @@ def _native(
     return found
 
 
-def _preprocess(volumes: dict[Role, sitk.Image], mask: Path | None, folder: Path) -> None:
-    from pacs_models.imaging.preprocess import preprocess
+def _preprocess(volumes: Mapping[Role, sitk.Image | UnfitInput], mask: Path | None, folder: Path) -> None:
+    from pacs_models.imaging.preprocess import preprocess_sound
 
-    head = preprocess(volumes)
+    head, left_out = preprocess_sound(volumes)
+    if mask and left_out:  # It may have been drawn on one of those.
+        raise UnfitInput(" ".join(left_out.values()))
     write_preprocessed(folder, head)
+    for role, cause in left_out.items():
+        (folder / f"{role}-{UNFIT}").write_text(cause, encoding="utf-8")
     if mask:
         labels = read_image(mask) > 0
         # A mask is drawn on one of the volumes, and moves as that one does.

@@ -166,7 +166,8 @@ class Model:
             if not card.accepts(present):
                 missing = [role for role in card.roles if role not in present]
                 needed = [role for role in missing if role not in card.optional_roles] or missing
-                raise UnfitInput(f"The model needs images that are missing: {', '.join(needed)}.")
+                causes = " ".join(sample.left_out[role] for role in needed if role in sample.left_out)
+                raise UnfitInput(causes or f"The model needs images that are missing: {', '.join(needed)}.")
         elif not sample.text:
             raise UnfitInput("There is no report.")
         elif (language := language_of(sample.text)) not in card.languages:

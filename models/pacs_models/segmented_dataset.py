@@ -51,7 +51,7 @@ def _draw(aids: Aids, dataset: Dataset, row: Row, roles: Sequence[Role], path: P
         images = dataset.sample(row, roles).images
         if images is None:
             return "no images"
-        mask = aids.mask(images)
+        mask = aids.mask(images, row.left_out)
     except UnfitInput as error:
         return str(error)
     if not mask.any():

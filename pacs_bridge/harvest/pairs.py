@@ -22,13 +22,11 @@ from pacs_bridge.records.tables import Harvested
 from pacs_bridge.settings.harvest import HarvestSettings
 from pacs_bridge.site import Site
 from pacs_models.errors import InputError, UnfitInput
-from pacs_models.imaging.grid import Grid, Preprocessed
-from pacs_models.roles import ROLES, Role
+from pacs_models.roles import ROLES
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-    from pacs_apps.series import Series
     from pacs_bridge.deidentify import Scrubber
 
 OLDEST_AGE = 90
@@ -85,6 +83,7 @@ class Pairs:
         return refusal.why if refusal else None
 
     def _make(self, study: StudyIdentity, modality: str, entry: Harvested) -> None:
+        from pacs_apps.analysis.pixels import preprocess_sound_series
         from pacs_apps.volumes import chosen_series
         from pacs_bridge.deidentify import header_identifiers
 
@@ -98,7 +97,7 @@ class Pairs:
         order = next(filter(None, (each.exam.description for each in judgement.joined.versions)), "")
         if not (series := chosen_series(folder, roles, self.site.settings.role_rules, order)):
             raise Refused(Why.NO_SERIES)
-        head, name = _sound_contrasts(series, grid_of(self.settings)), self.key.study(study.study_uid)
+        head, name = preprocess_sound_series(series, grid_of(self.settings)), self.key.study(study.study_uid)
         cells = {
             "age": "" if age is None else min(age, OLDEST_AGE),
             "sex": sex if (sex := headers[0].get("PatientSex")) in ("F", "M") else "",
@@ -190,29 +189,6 @@ def judged_pairs(
             return
         yield from batch
         last = entries[-1].study_uid
-
-
-def _sound_contrasts(series: "dict[Role, Series]", grid: Grid) -> Preprocessed:
-    """Preprocessed without those that are unfit, as long as one is left and the sides are not in doubt."""
-    from pacs_apps.volumes import build
-    from pacs_models.imaging.gate import Refusal
-    from pacs_models.imaging.preprocess import preprocess
-
-    volumes, causes = {}, []
-    for role, one in series.items():
-        try:
-            volumes[role] = build(one, role)
-        except UnfitInput as error:
-            causes.append(str(error))
-    while volumes:
-        try:
-            return preprocess(volumes, grid)
-        except Refusal as refusal:
-            if refusal.role is None or refusal.doubts_sides:
-                raise
-            del volumes[refusal.role]
-            causes.append(str(refusal))
-    raise UnfitInput(" ".join(causes))
 
 
 def _headers(folder: Path, study: StudyIdentity) -> "list[Dataset]":

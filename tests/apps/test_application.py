@@ -208,7 +208,7 @@ def test_long_cta_is_read_no_further_down_than_its_head_needs(cta, tmp_path, bui
 def test_failed_run_gives_its_error_and_keeps_no_volume(cta, tmp_path, monkeypatch):
     seen = []
 
-    def on_a_full_disk(images):
+    def on_a_full_disk(images, grid):
         seen.append(weakref.ref(images["cta"]))
         raise OSError(errno.ENOSPC, "No space left on device")
 

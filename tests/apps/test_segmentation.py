@@ -44,7 +44,7 @@ def study(tmp_path_factory):
 def _preprocess_once(study):
     head = pixels.preprocess(volumes.study_volumes(study))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pixels, "preprocess", lambda _: head)
+        patch.setattr(pixels, "preprocess", lambda *_: head)
         patch.setattr(pixels, "_keep_quality", lambda *_: None)
         yield
 

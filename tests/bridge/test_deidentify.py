@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from pacs_bridge.cli.deidentify import app
 from pacs_bridge.deidentify import Scrubber, ScrubbingUnavailable, header_identifiers, report_for_dataset
+from pacs_bridge.deidentify.header import row_identifiers
 from pacs_hl7.intake import read_messages
 from pacs_models.tables import read_table
 from tests.support.hl7 import message, obx, oru, pid, segment
@@ -159,3 +160,9 @@ def test_command_writes_the_same_table_scrubbed(model, tmp_path):
     assert written.headers == ("ID", "Text", "Patient Name", "Next of kin")
     assert [(row["id"], row["text"]) for row in written.rows] == [("007", "[NAME], seen [DATE] by [NAME]"), ("008", "")]
     assert "the table itself" in str(CliRunner().invoke(app, [*arguments, str(table)]).exception)
+
+
+@pytest.mark.parametrize("column", ["id", "patient_id", "nhsid", "study_uid", "mrn"])
+def test_column_named_for_a_number_tells_the_scrubber_its_cell(column):
+    assert "QX7" in row_identifiers({column: "QX7"})
+    assert row_identifiers({"modality": "CT", "idh": "mutant"}) == []

@@ -46,6 +46,7 @@ from tests.support.harvest import (
     block,
     bytes_under,
     delete_study,
+    preprocess_by,
     quick_preprocess,
     upload,
 )
@@ -68,7 +69,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", quick_preprocess)
+    preprocess_by(monkeypatch, quick_preprocess)
 
 
 @pytest.fixture
@@ -150,7 +151,7 @@ def test_a_withdrawal_outlasts_retention_though_its_study_is_no_pair_yet(tmp_pat
 
 def test_a_fault_in_every_study_stops_the_run_before_the_archive_is_used_up(site, monkeypatch):
     monkeypatch.setattr("pacs_bridge.harvest.run.MOST_FAILURES_IN_A_ROW", 1)
-    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", None)
+    preprocess_by(monkeypatch, None)
     site.study("P1", "A1")
     with pytest.raises(InputError, match="in a row"):
         site.harvest()
@@ -383,7 +384,7 @@ def test_a_study_that_finishes_leaves_the_other_its_one_blas_thread(site, monkey
         first_out.set()
         return quick_preprocess(volumes, grid)
 
-    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", limited)
+    preprocess_by(monkeypatch, limited)
     with ThreadPoolExecutor() as passing:  # Only the thread that set a limit can change it, for as long as it lives.
         passing.submit(threadpool_limits, 2, "blas").result()
     assert site.harvest().added == 2 and threads == {1}
@@ -400,7 +401,7 @@ def test_an_unfit_contrast_is_left_out_unless_the_sides_are_in_doubt(site, monke
             raise Refusal("It is unfit.", role, scores)
         return quick_preprocess(volumes, grid)
 
-    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", gated)
+    preprocess_by(monkeypatch, gated)
     site.set(modality="MR")
     when = datetime.combine(site.day, datetime.min.time())
     study = Study(site.folder / "mri", dict.fromkeys(("t1", "t2", "flair"), block()), when=when)

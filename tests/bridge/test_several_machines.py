@@ -13,7 +13,7 @@ from pacs_bridge.records.tables import Result, Run
 from pacs_models.errors import InputError
 from tests.bridge.test_serve import Sabotaged
 from tests.support.bridge import GLIOMA, Desk, Study
-from tests.support.harvest import Harvester, quick_preprocess
+from tests.support.harvest import Harvester, preprocess_by, quick_preprocess
 from tests.support.hl7 import oru
 from tests.support.network import loopback_only
 from tests.support.orthanc import orthanc
@@ -67,7 +67,7 @@ def test_site_on_postgresql_is_not_opened_without_its_url(tmp_path):
 
 @pytest.mark.acceptance
 def test_restored_backup_goes_on_with_its_harvest_under_the_same_pseudonyms(tmp_path, monkeypatch):
-    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", quick_preprocess)
+    preprocess_by(monkeypatch, quick_preprocess)
     load_scrubber(None)  # While it can still be downloaded.
     with loopback_only(), orthanc(tmp_path / "orthanc") as server:
         lost = Harvester(tmp_path / "site", server, database_url=None)

@@ -100,7 +100,7 @@ def test_table_is_printed_and_written_with_a_page(run):
 
 def test_timing_preprocesses_native_images_past_the_cache(run, mri, tmp_path, monkeypatch):
     calls, head = [], mri.sample(mri.rows[0], ("t1", "t1c", "t2", "flair")).images
-    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", lambda volumes: calls.append(volumes) or head)
+    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", lambda volumes, _: calls.append(volumes) or head)
     native = replace(mri, rows=(replace(mri.rows[0], on_grid=False, mask=None),), cache=tmp_path)
     timing = time_model(load_model(run[0] / "models/images/seed-0"), native)
     assert (len(calls), timing.rows, timing.preprocessing is None) == (2, 1, False)

@@ -2,12 +2,16 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from pacs_models.aids import MASS_SHOWN
 from pacs_models.dataset import Row, read_dataset
 from pacs_models.errors import InputError, UnfitInput
+from pacs_models.imaging.gate import Refusal
 from pacs_models.imaging.grid import Grid, Preprocessed
+from pacs_models.model import load_model
 from pacs_models.splits import SplitSettings, split
 from pacs_models.tasks import load_task
-from tests.support.models import TINY_GRID, cohort
+from pacs_models.training.examples import examples_for
+from tests.support.models import TINY_GRID, cohort, tiny_image_model
 
 
 def dataset_of(folder, content, **options):
@@ -70,7 +74,7 @@ def test_study_is_preprocessed_once_and_again_when_it_changes(tmp_path, monkeypa
         return {"t1": sitk.Image(4, 4, 4, sitk.sitkInt16)}
 
     head = Preprocessed({"t1": np.ones((4, 4, 4), np.float32)}, np.ones((4, 4, 4), bool), Grid((4, 4, 4), 2.0))
-    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", lambda volumes: head)
+    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", lambda *_: head)
     for name in ("whole", "gap"):
         (tmp_path / name).mkdir()
     dataset = dataset_of(tmp_path, "id,study\na,whole\nb,gap\n", study_volumes=study_volumes)
@@ -84,13 +88,40 @@ def test_study_is_preprocessed_once_and_again_when_it_changes(tmp_path, monkeypa
     assert calls == ["whole", "gap", "gap"]
 
 
+def test_unfit_contrast_costs_a_row_only_where_the_model_needs_it(tmp_path, monkeypatch, caplog):
+    phantoms = read_dataset(cohort("mri", 40))
+    head = phantoms.sample(phantoms.rows[0], ["t1"]).images
+
+    def preprocess(volumes, grid):
+        if "flair" in volumes:
+            raise Refusal("The FLAIR is blank.", "flair")
+        return head
+
+    def study_volumes(folder, roles):
+        return {"t1": sitk.Image(), "flair": sitk.Image(), "t2": UnfitInput("The T2 has a hole.")}
+
+    needy, content = (
+        load_model(tiny_image_model(tmp_path / name, optional_roles=optional))
+        for name, optional in [("needy", ()), ("content", ("t1c", "t2", "flair"))]
+    )
+    monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", preprocess)
+    (tmp_path / "study").mkdir()
+    table = f"id,study,mask,idh,text\na,study,,1,{MASS_SHOWN}\nb,study,{phantoms.rows[0].mask},0,{MASS_SHOWN}\n"
+    dataset = dataset_of(tmp_path, table, study_volumes=study_volumes)
+    causes = "The T2 has a hole. The FLAIR is blank."
+    assert [finding.reason for [finding] in needy.predict_dataset(dataset)] == [causes, causes]
+    assert [finding.roles for [finding] in content.predict_dataset(dataset)] == [("t1",), ()]
+    assert list(examples_for(content.network, dataset.on_grid(["t1"]))) == ["a"]
+    assert "unfit flair of row 2" in caplog.text
+
+
 def test_volume_moved_to_another_roles_column_is_preprocessed_as_that_role(tmp_path, monkeypatch):
-    def preprocess(volumes):
+    def preprocess(volumes, grid):
         ones = np.ones((4, 4, 4), np.float32)
         return Preprocessed(dict.fromkeys(volumes, ones), ones > 0, Grid((4, 4, 4), 2.0))
 
     monkeypatch.setattr("pacs_models.imaging.preprocess.preprocess", preprocess)
-    monkeypatch.setattr("pacs_models.dataset_cache.read_native", dict)
+    monkeypatch.setattr("pacs_models.dataset_cache.read_native", lambda paths: dict.fromkeys(paths, sitk.Image()))
     (tmp_path / "a.nii.gz").touch()
     for role in ("t1", "t1c"):
         (row,) = dataset_of(tmp_path, f"id,{role}\na,a.nii.gz\n").on_grid([role]).rows

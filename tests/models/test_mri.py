@@ -160,6 +160,8 @@ def test_slice_classifier_gets_what_it_lacks_from_its_aids(unseen):
     assert not finding(replace(sample, text=None), "mri-segmenter").abstained
     assert "missing: flair" in finding(without(sample, "flair"), "mri-segmenter").reason
     assert not finding(without(sample, "flair"), "mri-segmenter", "mri-pgan").abstained
+    unfit = replace(without(sample, "flair"), left_out={"flair": "The FLAIR is blank."})
+    assert finding(unfit, "mri-segmenter", "mri-pgan").reason == "The FLAIR is blank."
     with pytest.raises(InputError, match="neither a segmenter nor a synthesiser"):
         load_model(folder, aids=[folder])
 

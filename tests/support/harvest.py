@@ -9,8 +9,10 @@ from datetime import date, datetime, time, timedelta
 import numpy as np
 import SimpleITK as sitk
 
+from pacs_apps.analysis import pixels
 from pacs_bridge.harvest.run import harvest
 from pacs_bridge.records.tables import Harvested
+from pacs_models.imaging import preprocess
 from pacs_models.imaging.grid import Preprocessed
 from pacs_models.tables import read_table
 from tests.support.bridge import Desk, Study
@@ -31,6 +33,11 @@ def block():
 def quick_preprocess(volumes, grid):
     """For tests of the harvest's bookkeeping, which would otherwise spend all their time registering heads."""
     return Preprocessed({role: np.ones(grid.shape, np.float32) for role in volumes}, np.ones(grid.shape, bool), grid)
+
+
+def preprocess_by(monkeypatch, function):
+    for module in (pixels, preprocess):
+        monkeypatch.setattr(module, "preprocess", function)
 
 
 def upload(server, files):

@@ -13,8 +13,8 @@ from pacs_apps.volumes.vertex import top_was_enough
 from pacs_models.errors import UnfitInput
 from pacs_models.imaging import files, quality_picture
 from pacs_models.imaging.gate import Refusal
-from pacs_models.imaging.grid import Preprocessed
-from pacs_models.imaging.preprocess import preprocess
+from pacs_models.imaging.grid import Grid, Preprocessed
+from pacs_models.imaging.preprocess import STANDARD, preprocess, preprocess_sound
 from pacs_models.roles import ROLES, Role
 
 Prepared = tuple[Reading, Preprocessed | None]  # with no images where the reading is settled
@@ -45,7 +45,7 @@ def preprocess_volumes(job: Job, built: Built) -> list[Prepared]:
     for kind in (("cta",), tuple(role for role in ROLES if role != "cta")):
         while series := {role: one for role, one in _needed(readings).items() if role in kind}:
             try:
-                head = _preprocessed(series, built.volumes)
+                head = _preprocessed(series, built.volumes, STANDARD)
             except UnfitInput as refusal:
                 _keep_quality(job.request.cache, refusal)
                 readings = [_refused(one, refusal) if series.keys() & one.series else one for one in readings]
@@ -56,9 +56,16 @@ def preprocess_volumes(job: Job, built: Built) -> list[Prepared]:
     return [(reading, _share(reading, heads) if reading.open_heads else None) for reading in readings]
 
 
-def preprocess_series(series: dict[Role, Series]) -> Preprocessed:
+def preprocess_series(series: dict[Role, Series], grid: Grid = STANDARD) -> Preprocessed:
     """Both steps, with no model to excuse an unfit series."""
-    return _preprocessed(series, {role: _build(one, role) for role, one in series.items()})
+    return _preprocessed(series, {role: _build(one, role) for role, one in series.items()}, grid)
+
+
+def preprocess_sound_series(series: dict[Role, Series], grid: Grid) -> Preprocessed:
+    """Both steps, without the MRI contrasts that are unfit."""
+    if "cta" in series:
+        return preprocess_series(series, grid)
+    return preprocess_sound(volumes.build_each(series), grid)[0]
 
 
 def _build(series: Series, role: Role) -> sitk.Image:
@@ -69,22 +76,22 @@ def _needed(readings: list[Reading]) -> dict[Role, Series]:
     return {role: one for reading in readings if reading.open_heads for role, one in reading.series.items()}
 
 
-def _preprocessed(series: dict[Role, Series], built: dict[Role, sitk.Image]) -> Preprocessed:
+def _preprocessed(series: dict[Role, Series], built: dict[Role, sitk.Image], grid: Grid) -> Preprocessed:
     if list(series) != ["cta"]:
-        return preprocess({role: built[role] for role in ROLES if role in series})
+        return preprocess({role: built[role] for role in ROLES if role in series}, grid)
     try:
-        head = preprocess({"cta": built.pop("cta")})
+        head = preprocess({"cta": built.pop("cta")}, grid)
         if top_was_enough(series["cta"], head):
             return head
     except UnfitInput:
         if top_was_enough(series["cta"], None):
             raise
-    return preprocess({"cta": volumes.build(series["cta"], "cta")})
+    return preprocess({"cta": volumes.build(series["cta"], "cta")}, grid)
 
 
 def _refused(reading: Reading, refusal: UnfitInput) -> Reading:
-    if isinstance(refusal, Refusal) and refusal.role and not refusal.doubts_sides:
-        return reading.without(refusal.role, str(refusal))
+    if isinstance(refusal, Refusal) and refusal.dispensable:
+        return reading.without(refusal.dispensable, str(refusal))
     return reading.unfit(str(refusal))
 
 

@@ -47,7 +47,16 @@ def chosen_series(
     return {role: one for role, one in by_role(choose(series, rules, order)).items() if roles is None or role in roles}
 
 
-def study_volumes(
-    folder: Path, roles: Collection[Role] | None = None, rules: Sequence[RoleRule] = (), order: str = ""
-) -> dict[Role, sitk.Image]:
-    return {role: build(series, role) for role, series in chosen_series(folder, roles, rules, order).items()}
+def build_each(series: dict[Role, Series]) -> dict[Role, sitk.Image | UnfitInput]:
+    """A series that cannot be used gives the reason in place of a volume."""
+    built: dict[Role, sitk.Image | UnfitInput] = {}
+    for role, one in series.items():
+        try:
+            built[role] = build(one, role)
+        except UnfitInput as error:
+            built[role] = UnfitInput(str(error))  # The error's own traceback would hold the voxels read so far.
+    return built
+
+
+def study_volumes(folder: Path, roles: Collection[Role] | None = None) -> dict[Role, sitk.Image | UnfitInput]:
+    return build_each(chosen_series(folder, roles))

@@ -33,6 +33,11 @@ class Refusal(UnfitInput):
         """Either of two contrasts may be the mirrored one, so leaving one out is no remedy."""
         return self.scores.get("mirror", 0) > LIMITS["mirror"].high
 
+    @property
+    def dispensable(self) -> Role | None:
+        """The volume without which the others may pass."""
+        return None if self.doubts_sides else self.role
+
 
 @dataclass(frozen=True)
 class Limit:

@@ -1,24 +1,25 @@
 """The one preprocessing that serving, harvest and training share."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import SimpleITK as sitk
 from threadpoolctl import threadpool_limits
 
-from pacs_models.errors import InputError
+from pacs_models.errors import InputError, UnfitInput
 from pacs_models.imaging.cta import preprocess_cta
 from pacs_models.imaging.gate import Refusal
 from pacs_models.imaging.grid import Grid, Preprocessed
 from pacs_models.imaging.template import WORK
 from pacs_models.roles import Role
 
-_STANDARD = Grid()
+STANDARD = Grid()
 _EXTENT_MM = (60.0, 2500.0)
 _THICKEST_MM = 10.0
 
 
-def preprocess(volumes: dict[Role, sitk.Image], grid: Grid = _STANDARD, *, check_bolus: bool = True) -> Preprocessed:
+def preprocess(volumes: dict[Role, sitk.Image], grid: Grid = STANDARD, *, check_bolus: bool = True) -> Preprocessed:
     """Native volumes of one head, stripped and on `grid`. Raises `Refusal`, an `UnfitInput`, if the gate fails them.
 
     Without `check_bolus` a CT goes through the CTA steps whether or not its arteries are enhanced.
@@ -38,6 +39,21 @@ def preprocess(volumes: dict[Role, sitk.Image], grid: Grid = _STANDARD, *, check
     padding = [((whole - part) // 2,) * 2 for whole, part in zip(grid.shape, inner.shape, strict=True)]
     padded = {role: np.pad(voxels, padding) for role, voxels in head.volumes.items()}
     return replace(head, volumes=padded, brain_mask=np.pad(head.brain_mask, padding), grid=grid)
+
+
+def preprocess_sound(
+    volumes: Mapping[Role, sitk.Image | UnfitInput], grid: Grid = STANDARD
+) -> tuple[Preprocessed, dict[Role, str]]:
+    """Leaves out the unfit volumes and says why, as long as one remains and the sides are not in doubt."""
+    left_out = {role: str(one) for role, one in volumes.items() if isinstance(one, UnfitInput)}
+    while sound := {role: one for role, one in volumes.items() if role not in left_out and isinstance(one, sitk.Image)}:
+        try:
+            return preprocess(sound, grid), left_out
+        except Refusal as refusal:
+            if refusal.dispensable not in sound:
+                raise
+            left_out[refusal.dispensable] = str(refusal)
+    raise UnfitInput(" ".join(left_out.values()))
 
 
 def _mri(volumes: dict[Role, sitk.Image], grid: Grid) -> Preprocessed:

@@ -34,7 +34,8 @@ def usual_roles(dataset: Dataset, roles: Sequence[Role], optional: Sequence[Role
     """Those of the roles that half of the rows with images have, or that are optional and there at all."""
     rows = [row for row in dataset.rows if set(row.volumes) & set(roles)]
     if not rows:
-        cause = next((f" Row {row.number}: {row.unfit}" for row in dataset.rows if row.unfit), "")
+        causes = ((row.number, why) for row in dataset.rows for why in (row.unfit, *row.left_out.values()))
+        cause = next((f" Row {number}: {why}" for number, why in causes if why), "")
         raise InputError(f"{dataset.path} has no usable images in a column {', '.join(roles)} or study.{cause}")
     counts = Counter(role for row in rows for role in row.volumes)
     usual = tuple(role for role in roles if counts[role] >= (1 if role in optional else len(rows) / 2))
@@ -55,6 +56,9 @@ def examples_for(network: Network, dataset: Dataset) -> dict[str, Example]:
         raise InputError(f"No row of {dataset.path} can be used: {'; '.join(list(left_out)[:3])}.")
     for cause, rows in left_out.items():
         log.warning("Left out %s: %s.", _numbers(rows), cause)
+    for role in network.optional_roles:
+        if rows := [example.row for example in examples.values() if role in example.row.left_out]:
+            log.warning("Left out the unfit %s of %s; `preprocess` says why.", role, _numbers(rows))
     return examples
 
 
@@ -99,7 +103,7 @@ def _names(task: Task, positive: bool) -> re.Pattern[str]:
 def _missing_roles(network: Network, row: Row) -> str | None:
     missing = [role for role in network.roles if role not in row.volumes]
     if set(missing) - set(network.optional_roles) or (missing and len(missing) == len(network.roles)):
-        return f"no {', '.join(missing)}"
+        return " ".join(row.left_out[role] for role in missing if role in row.left_out) or f"no {', '.join(missing)}"
     return None
 
 
