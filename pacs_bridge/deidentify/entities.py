@@ -28,25 +28,22 @@ class ScrubbingUnavailable(Exception):
 
 class EntityFinder:
     def __init__(self, model: str | Path) -> None:
-        from transformers import AutoModelForTokenClassification, AutoTokenizer, pipeline
-        from transformers.utils import logging
+        from transformers import AutoModelForTokenClassification, pipeline
 
         from pacs_models.networks.fast_linear import speed_up
+        from pacs_models.networks.pretrained import downloaded, whole_tokenizer
 
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-
-        def load(offline: bool) -> tuple[Any, Any]:
+        def load(source: str | Path) -> tuple[Any, Any]:
             weights = AutoModelForTokenClassification.from_pretrained(
-                model, use_safetensors=True, output_loading_info=True, local_files_only=offline
+                source, use_safetensors=True, output_loading_info=True
             )
-            return weights, AutoTokenizer.from_pretrained(model, local_files_only=offline)
+            return weights, whole_tokenizer(source)
 
         try:
             try:  # Once it is cached, nothing is asked of the network.
-                (network, loading), tokenizer = load(offline=True)
-            except (OSError, ValueError):
-                (network, loading), tokenizer = load(offline=False)
+                (network, loading), tokenizer = load(downloaded(model))
+            except (OSError, ValueError):  # A download may have been cut short.
+                (network, loading), tokenizer = load(model)
         except (OSError, ValueError) as error:
             raise ScrubbingUnavailable(
                 f"The named-entity model {model} cannot be loaded: {str(error).splitlines()[0]}"

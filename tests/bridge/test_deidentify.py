@@ -15,11 +15,11 @@ from tests.support.hl7 import message, obx, oru, pid, segment
 
 
 def blind_model(folder, labels=("O", "B-PER")):
-    sizes = {"vocab_size": 5, "hidden_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1}
+    sizes = {"vocab_size": 6, "hidden_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1}
     network = BertForTokenClassification(BertConfig(**sizes, intermediate_size=4, id2label=dict(enumerate(labels))))
     network.classifier.bias.data = torch.tensor([100.0, 0.0])
     network.save_pretrained(folder)
-    tokens = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
+    tokens = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the")
     BertTokenizer(vocab={token: at for at, token in enumerate(tokens)}).save_pretrained(folder)
     return folder
 
@@ -148,6 +148,13 @@ def test_no_scrubber_without_a_model_that_finds_people(tmp_path):
         Scrubber(tmp_path)
     with pytest.raises(ScrubbingUnavailable, match="people"):
         Scrubber(blind_model(tmp_path, ("NEGATIVE", "POSITIVE")))
+
+
+@pytest.mark.parametrize(("file", "cause"), [("tokenizer.json", "vocabulary"), ("tokenizer_config.json", "_config")])
+def test_no_scrubber_from_a_model_that_has_lost_part_of_its_tokenizer(tmp_path, file, cause):
+    (blind_model(tmp_path) / file).unlink()
+    with pytest.raises(ScrubbingUnavailable, match=cause):
+        Scrubber(tmp_path)
 
 
 def test_command_writes_the_same_table_scrubbed(model, tmp_path):

@@ -1,5 +1,8 @@
 """With the real named-entity model."""
 
+import subprocess
+import sys
+
 import pytest
 
 from benchmarks.deidentify import changed_words, identifiers
@@ -13,6 +16,16 @@ pytestmark = pytest.mark.acceptance
 @pytest.fixture(scope="module")
 def scrubber():
     return Scrubber()
+
+
+def test_model_that_was_downloaded_once_asks_nothing_of_the_network(scrubber):
+    script = """
+import socket, sys
+socket.getaddrinfo = lambda *_: sys.exit("It looked up a host.")
+from pacs_bridge.deidentify import Scrubber
+print(Scrubber().scrub("It is stable, says Chidi Nwosu."))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "It is stable, says [NAME].\n"
 
 
 def test_names_with_no_cue_go_even_in_capitals_or_far_into_a_long_sentence(scrubber):
