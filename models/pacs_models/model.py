@@ -1,5 +1,6 @@
 """A model folder, loaded and ready to answer."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -18,7 +19,7 @@ from pacs_models.errors import InputError, NotApplicable, UnfitInput
 from pacs_models.finding import Finding, Side
 from pacs_models.imaging.grid import PREPROCESSING_VERSION
 from pacs_models.networks import network_class
-from pacs_models.networks.base import Network, Tensors
+from pacs_models.networks.base import WEIGHTS, Network, Tensors
 from pacs_models.networks.classifier import Classifier, attempt
 from pacs_models.roles import Role
 from pacs_models.sample import Sample
@@ -181,7 +182,19 @@ def _weightiest(sentences: Sequence[str], weights: Sequence[float], report: str)
     return tuple(dict.fromkeys(quotable))[:EVIDENCE_SENTENCES]
 
 
-def require_current_preprocessing(card: ModelCard, folder: Path) -> None:
+def version_of(folder: Path) -> str:
+    with (folder / WEIGHTS).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+
+def _wrong_weights(folder: Path) -> InputError:
+    return InputError(f"The weights in {folder} are missing or damaged, or belong to another card.")
+
+
+def require_usable(card: ModelCard, folder: Path) -> None:
+    """Other weights of the same shape would load, and answer under this card's task, threshold and version."""
+    if not (folder / WEIGHTS).is_file() or version_of(folder) != card.version:
+        raise _wrong_weights(folder)
     if card.preprocessing_version not in (None, PREPROCESSING_VERSION):
         raise InputError(
             f"{folder} was trained on preprocessing version {card.preprocessing_version}, "
@@ -197,14 +210,14 @@ def load_aids(folders: Sequence[Path]) -> Aids:
 def load_model(folder: Path, *, fast: bool = True, aids: Sequence[Path] = ()) -> Model:
     """Needs no internet. With `fast` off, the network stays exactly as it was trained."""
     card = read_card(folder)
-    require_current_preprocessing(card, folder)
+    require_usable(card, folder)
     architecture = network_class(card.architecture)
     options = architecture.Options.model_validate(card.recipe["network"])
     network = architecture(options, [head.task for head in card.heads], folder)
     try:
         network.load(folder)
     except (OSError, KeyError, RuntimeError, SafetensorError) as error:
-        raise InputError(f"The weights in {folder} are missing or damaged, or belong to another card.") from error
+        raise _wrong_weights(folder) from error
     network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
     if fast:
         network.for_inference()

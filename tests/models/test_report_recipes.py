@@ -1,5 +1,6 @@
 import copy
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 
@@ -9,6 +10,7 @@ import scipy.special
 import torch
 
 from pacs_models.dataset import read_dataset
+from pacs_models.errors import InputError
 from pacs_models.evaluation.metrics import performance
 from pacs_models.model import load_model
 from pacs_models.networks.fast_linear import FastLinear, speed_up
@@ -55,6 +57,23 @@ def test_recipe_learns_and_reloads_to_what_its_card_states(models, reports, name
     assert head.performance.auc > 0.8
     again = performance(test.labels(head.task), probabilities, head.threshold)
     assert again.auc == pytest.approx(head.performance.auc, abs=0.005)
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_folder_that_has_lost_a_file_is_refused_or_answers_as_before(models, reports, name, tmp_path):
+    folder, samples = shutil.copytree(models[name].folder, tmp_path / "copy"), [Sample(reports.rows[0].text)]
+    for path in [path for path in folder.rglob("*") if path.is_file()]:
+        aside = path.rename(tmp_path / "aside")
+        with suppress(InputError):
+            assert load_model(folder).predict(samples) == models[name].predict(samples), path.name
+        aside.rename(path)
+
+
+def test_weights_of_another_training_are_refused(tmp_path):
+    folder, other = tiny_report_model(tmp_path / "idh"), tiny_report_model(tmp_path / "grade", "grade")
+    shutil.copy(other / "weights.safetensors", folder)
+    with pytest.raises(InputError, match="belong to another card"):
+        load_model(folder)
 
 
 @pytest.mark.parametrize("name", [*RECIPES, "report-tiny"])

@@ -18,9 +18,9 @@ from pacs_models.dataset import Dataset, Row, read_dataset
 from pacs_models.errors import InputError
 from pacs_models.evaluation.metrics import performance
 from pacs_models.imaging.grid import PREPROCESSING_VERSION
-from pacs_models.model import require_current_preprocessing
+from pacs_models.model import require_usable, version_of
 from pacs_models.networks import network_class
-from pacs_models.networks.base import WEIGHTS, Example, Network
+from pacs_models.networks.base import Example, Network
 from pacs_models.networks.classifier import Classifier
 from pacs_models.recipes import Recipe, load_recipe
 from pacs_models.schema import explain
@@ -104,7 +104,7 @@ def train(
         settings = recipe.model_dump(mode="json", exclude={"init"})
         card = ModelCard(
             name=recipe.name,
-            version=_version(out),
+            version=version_of(out),
             created=datetime.now(UTC),
             architecture=recipe.architecture,
             recipe=settings | {"network": network.options.model_dump(mode="json")},
@@ -177,7 +177,7 @@ def _build(
         )
     if not (parent and recipe.init):
         return architecture(options, tasks), dataset
-    require_current_preprocessing(parent, recipe.init)
+    require_usable(parent, recipe.init)
     network = architecture(options, tasks, recipe.init if parent.architecture == recipe.architecture else None)
     network.start_from(recipe.init)
     return network, dataset
@@ -207,8 +207,3 @@ def _heads(
             head = head.model_copy(update={"performance": measured})
         heads.append(head)
     return tuple(heads)
-
-
-def _version(folder: Path) -> str:
-    with (folder / WEIGHTS).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
