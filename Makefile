@@ -24,6 +24,7 @@ bench: .venv/installed
 	$(BIN)/python -m benchmarks.wide_service
 	$(BIN)/python -m benchmarks.wide_images
 	$(BIN)/python -m benchmarks.wide_tables
+	$(BIN)/python -m benchmarks.wide_datasets
 	$(BIN)/python benchmarks/cta_loading.py
 	$(BIN)/python benchmarks/lvo_inference.py
 	$(BIN)/python benchmarks/report_inference.py

@@ -151,6 +151,7 @@ def commands(bridge, model):
                 (1, "pause", "brain-mri"),
                 (1, "resume", "brain-mri"),
                 (1, "withdraw", "--yes", model),
+                (1, "forget", "--yes", "P1"),
             )
         },
     }
