@@ -13,7 +13,8 @@ import time
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
-from pacs_apps.volumes import study_volumes
+from pacs_apps.analysis.pixels import preprocess_series
+from pacs_apps.volumes import chosen_series
 from pacs_bridge.deidentify import report_for_dataset
 from pacs_bridge.harvest.pairs import load_scrubber
 from pacs_bridge.harvest.run import harvest
@@ -52,7 +53,7 @@ def one_after_another(site, studies, report):
             staging.fetch(pacs, series)
         fetched = time.perf_counter()
         report_for_dataset(report, [study.patient_id], load_scrubber(None))
-        write_preprocessed(site.archive.root / study.accession, preprocess(study_volumes(staging.folder)))
+        write_preprocessed(site.archive.root / study.accession, preprocess_series(chosen_series(staging.folder)))
         staging.discard()
         fetching, processing = fetching + fetched - began, processing + time.perf_counter() - fetched
     return fetching / len(studies), processing / len(studies)

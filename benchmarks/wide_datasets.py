@@ -14,6 +14,7 @@ from pathlib import Path
 
 from benchmarks.harvest import new_site
 from benchmarks.timing import report_command
+from pacs_bridge.harvest.pairs import load_scrubber
 from pacs_models.phantoms.cta import cta_phantom
 from tests.support import spans
 from tests.support.bridge import Study
@@ -45,6 +46,7 @@ def time_learning(folder, count):
 def time_archive(folder, count):
     phantom, when = cta_phantom(2, spacing=(0.5, 0.5, 1), occlusion="m1"), datetime.now() - timedelta(10)
     route = {"modality": "CT", "models": [tiny_image_model(folder / "model", "lvo")]}
+    load_scrubber(None)  # downloads it, which cannot be done on loopback
     with loopback_only(), orthanc(folder / "orthanc") as server:
         studies = []
         for n in range(count):

@@ -11,6 +11,7 @@ from pacs_models.imaging.grid import Preprocessed
 
 TOP_MM = 220
 _REACH_MM = 25  # Preprocessing reads no voxel that is further than this from the brain.
+_SAMPLED_MM = 3
 
 
 def below_the_top(stack: Stack) -> set[Frame]:
@@ -26,5 +27,7 @@ def top_was_enough(series: Series, head: Preprocessed | None) -> bool:
     if head is None:
         return False
     rise = np.maximum(stack.axes[:2, 2] * stack.size[:2], 0).sum()  # from a slice's first pixel to its highest corner
-    brain = apply(pose_of(head.to_native["cta"]) @ head.grid.affine, 3 * np.argwhere(head.brain_mask[::3, ::3, ::3]))
+    step = max(1, round(_SAMPLED_MM / head.grid.spacing))
+    voxels = step * np.argwhere(head.brain_mask[::step, ::step, ::step])
+    brain = apply(pose_of(head.to_native["cta"]) @ head.grid.affine, voxels)
     return bool(brain[:, 2].min() - _REACH_MM > max(frame.position[2] for frame in unread) + rise)
