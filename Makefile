@@ -12,7 +12,7 @@ test: .venv/installed
 acceptance: .venv/installed
 	$(BIN)/pytest -m acceptance
 
-# Needs PACS_BRIDGE_DATA, the peers that .ci/run installs, and a quiet machine for about 40 minutes.
+# Needs PACS_BRIDGE_DATA, the peers that .ci/run installs, and a quiet machine for about 45 minutes.
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.stroke
 	$(BIN)/python -m benchmarks.store
