@@ -1,5 +1,11 @@
 """Errors, named for what happens next. Their texts are shown to people as they are."""
 
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+Given = ParamSpec("Given")
+Read = TypeVar("Read")
+
 
 class InputError(Exception):
     """A file, table or setting is wrong: the command stops and the user mends it."""
@@ -11,3 +17,11 @@ class UnfitInput(Exception):
 
 class NotApplicable(Exception):
     """The case is outside the task's population: nothing is sent, and the timeline says why."""
+
+
+def attempt(read: Callable[Given, Read], *arguments: Given.args, **options: Given.kwargs) -> Read | UnfitInput:
+    """So that one unfit input does not stop the others."""
+    try:
+        return read(*arguments, **options)
+    except UnfitInput as error:
+        return UnfitInput(str(error))  # The error's own traceback would hold all that was read so far.

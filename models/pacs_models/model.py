@@ -15,12 +15,12 @@ from scipy.special import expit
 from pacs_models.aids import MASS_SHOWN, NO_TUMOUR, NOTHING_SHOWS_A_MASS, Aids, require_aids
 from pacs_models.card import Head, ModelCard, read_card
 from pacs_models.dataset import Dataset
-from pacs_models.errors import InputError, NotApplicable, UnfitInput
+from pacs_models.errors import InputError, NotApplicable, UnfitInput, attempt
 from pacs_models.finding import Finding, Side
 from pacs_models.imaging.grid import PREPROCESSING_VERSION
 from pacs_models.networks import network_class
 from pacs_models.networks.base import WEIGHTS, Network, Tensors
-from pacs_models.networks.classifier import Classifier, attempt
+from pacs_models.networks.classifier import Classifier
 from pacs_models.roles import Role
 from pacs_models.sample import Sample
 from pacs_models.text.language import language_of

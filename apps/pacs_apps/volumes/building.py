@@ -12,7 +12,7 @@ from pacs_apps.series.weighting import stack_for
 from pacs_apps.volumes.geometry import place
 from pacs_apps.volumes.pixels import read_voxels
 from pacs_apps.volumes.vertex import below_the_top
-from pacs_models.errors import InputError, UnfitInput
+from pacs_models.errors import InputError, UnfitInput, attempt
 from pacs_models.roles import Role
 
 
@@ -49,13 +49,7 @@ def chosen_series(
 
 def build_each(series: dict[Role, Series]) -> dict[Role, sitk.Image | UnfitInput]:
     """A series that cannot be used gives the reason in place of a volume."""
-    built: dict[Role, sitk.Image | UnfitInput] = {}
-    for role, one in series.items():
-        try:
-            built[role] = build(one, role)
-        except UnfitInput as error:
-            built[role] = UnfitInput(str(error))  # The error's own traceback would hold the voxels read so far.
-    return built
+    return {role: attempt(build, one, role) for role, one in series.items()}
 
 
 def study_volumes(folder: Path, roles: Collection[Role] | None = None) -> dict[Role, sitk.Image | UnfitInput]:

@@ -1,33 +1,22 @@
 """Networks that answer tasks."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from pacs_models.errors import UnfitInput
+from pacs_models.errors import UnfitInput, attempt
 from pacs_models.networks.base import Example, Network, Tensors
 from pacs_models.sample import Sample
 from pacs_models.schema import Schema
 from pacs_models.tasks import Task
 
-Given = ParamSpec("Given")
-Read = TypeVar("Read")
-
 
 class ClassifierOptions(Schema):
     class_weights: bool = True  # both classes weigh the same in the loss
-
-
-def attempt(read: Callable[Given, Read], *arguments: Given.args, **options: Given.kwargs) -> Read | UnfitInput:
-    """So that one unfit sample does not stop its batch."""
-    try:
-        return read(*arguments, **options)
-    except UnfitInput as error:
-        return error
 
 
 def mean_auc(logits: Tensor, labels: Tensor) -> float | None:

@@ -7,9 +7,9 @@ from typing import ClassVar, Literal
 from torch import Tensor
 
 from pacs_models.dataset import Row
-from pacs_models.errors import UnfitInput
+from pacs_models.errors import UnfitInput, attempt
 from pacs_models.networks.base import Tensors
-from pacs_models.networks.classifier import Classifier, attempt
+from pacs_models.networks.classifier import Classifier
 from pacs_models.sample import Sample
 from pacs_models.text.sections import classifier_text, sentences
 
