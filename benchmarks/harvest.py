@@ -34,6 +34,16 @@ from tests.support.orthanc import orthanc
 from tests.support.outside import free_port, wait_for
 
 
+def archived(server, folder, phantom, count):
+    """The phantom under so many patients, P1 onwards."""
+    studies, when = [], datetime.now() - timedelta(10)
+    for n in range(1, count + 1):
+        studies.append(Study(folder / "study", phantom.volumes, patient_id=f"P{n}", accession=f"A{n}", when=when))
+        upload(server, studies[-1].files)
+        shutil.rmtree(folder / "study")
+    return studies
+
+
 def new_site(folder, peer, studies, report, *routes):
     settings = {"source": "archive", "dataset": folder / "dataset", "modality": "CT", "studies_per_hour": 1e9}
     settings["since"] = date.today() - timedelta(20)
@@ -103,17 +113,11 @@ def main(count=8, rounds=3, protocol="orthanc", pixel=0.5, model=None):
     report_for_dataset(phantom.report, [], load_scrubber(None))
     preprocess(phantom.volumes)
     with tempfile.TemporaryDirectory() as scratch, loopback_only():
-        folder, when = Path(scratch), datetime.now() - timedelta(10)
+        folder = Path(scratch)
         model = Path(model).resolve() if model else tiny_image_model(folder / "model", "lvo")
         route = {"modality": "CT", "priority": "stat", "models": [model]}
         with orthanc(folder / "orthanc", modalities={"bridge": ("PACSBRIDGE", free_port())}) as server:
-            studies, peer = [], peer_of(server, protocol)
-            for n in range(1, count + 1):
-                studies.append(
-                    Study(folder / "study", phantom.volumes, patient_id=f"P{n}", accession=f"A{n}", when=when)
-                )
-                upload(server, studies[-1].files)
-                shutil.rmtree(folder / "study")
+            studies, peer = archived(server, folder, phantom, count), peer_of(server, protocol)
 
             def site(name, *routes):
                 return new_site(folder / name, peer, studies, phantom.report, *routes)

@@ -6,19 +6,16 @@ All is synthetic. The archive is an Orthanc on the same cores, with a tenth as m
 """
 
 import shlex
-import shutil
 import sys
 import tempfile
-from datetime import datetime, timedelta
 from pathlib import Path
 
-from benchmarks.harvest import new_site
+from benchmarks.harvest import archived, new_site
 from benchmarks.timing import report_command
 from pacs_bridge.harvest.pairs import load_scrubber
 from pacs_models.phantoms.cta import cta_phantom
 from tests.support import spans
-from tests.support.bridge import Study
-from tests.support.harvest import peer_of, upload
+from tests.support.harvest import peer_of
 from tests.support.models import tiny_image_model
 from tests.support.network import loopback_only
 from tests.support.orthanc import orthanc
@@ -44,15 +41,11 @@ def time_learning(folder, count):
 
 
 def time_archive(folder, count):
-    phantom, when = cta_phantom(2, spacing=(0.5, 0.5, 1), occlusion="m1"), datetime.now() - timedelta(10)
+    phantom = cta_phantom(2, spacing=(0.5, 0.5, 1), occlusion="m1")
     route = {"modality": "CT", "models": [tiny_image_model(folder / "model", "lvo")]}
     load_scrubber(None)  # downloads it, which cannot be done on loopback
     with loopback_only(), orthanc(folder / "orthanc") as server:
-        studies = []
-        for n in range(count):
-            studies.append(Study(folder / "study", phantom.volumes, patient_id=f"P{n}", accession=f"A{n}", when=when))
-            upload(server, studies[-1].files)
-            shutil.rmtree(folder / "study")
+        studies = archived(server, folder, phantom, count)
         config = ("--config", new_site(folder / "site", peer_of(server), studies, phantom.report, route).config)
         for name, *words in [
             ("harvest --dry-run", "harvest", "--dry-run"),
